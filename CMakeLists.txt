@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.25)
+project(podprof VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+enable_testing()
+
+add_subdirectory(common)
+
+add_subdirectory(tests)

@@ -1,0 +1,110 @@
+#include "common/profile/extension.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace podprof::profile {
+namespace {
+
+// A hundredth of the shortest sampling period. Finer ticks would store only the timer's jitter.
+constexpr int64_t kTickNanos = 10'000;
+
+int64_t to_ticks(int64_t nanos) { return (nanos + kTickNanos / 2) / kTickNanos; }
+
+auto lane_of(const Event& event) { return std::pair(event.cpu, event.length_nanos != 0); }
+
+}  // namespace
+
+uint32_t extend_checksum(uint32_t checksum, std::string_view encoded_sample) {
+  if (encoded_sample.empty()) return checksum;
+  return crc32_z(checksum, reinterpret_cast<const Bytef*>(encoded_sample.data()), encoded_sample.size());
+}
+
+void write_origin(const Origin& origin, pprof::Origin& wire) {
+  wire.set_session_uid(origin.session_uid);
+  wire.set_run(origin.run);
+  wire.set_part(origin.part);
+  wire.set_parts(origin.parts);
+}
+
+Origin read_origin(const pprof::Origin& wire) {
+  return {.session_uid = wire.session_uid(), .run = wire.run(), .part = wire.part(), .parts = wire.parts()};
+}
+
+void write_quality(const Quality& quality, pprof::Quality& wire) {
+  wire.set_samples(quality.samples);
+  wire.set_complete_stacks(quality.complete_stacks);
+  wire.set_frames(quality.frames);
+  wire.set_named_frames(quality.named_frames);
+  wire.set_agent_cpu_nanos(quality.agent_cpu_nanos);
+  wire.set_bpf_cpu_nanos(quality.bpf_cpu_nanos);
+  for (const auto& [cause, samples] : quality.lost) {
+    pprof::Quality::Loss& loss = *wire.add_lost();
+    loss.set_cause(cause);
+    loss.set_samples(samples);
+  }
+  for (const auto& [reason, message] : quality.notices) {
+    pprof::Quality::Notice& notice = *wire.add_notices();
+    notice.set_reason(reason);
+    notice.set_message(message);
+  }
+}
+
+Quality read_quality(const pprof::Quality& wire) {
+  Quality quality{.samples = wire.samples(),
+                  .complete_stacks = wire.complete_stacks(),
+                  .frames = wire.frames(),
+                  .named_frames = wire.named_frames(),
+                  .agent_cpu_nanos = wire.agent_cpu_nanos(),
+                  .bpf_cpu_nanos = wire.bpf_cpu_nanos()};
+  for (const pprof::Quality::Loss& loss : wire.lost()) quality.lost[loss.cause()] += loss.samples();
+  for (const pprof::Quality::Notice& notice : wire.notices())
+    quality.notices[notice.reason()] = notice.message();
+  return quality;
+}
+
+void write_timeline(std::vector<Event> events, int64_t start_nanos, pprof::Timeline& wire) {
+  std::ranges::sort(events, {}, [](const Event& event) {
+    return std::tuple(lane_of(event), event.time_nanos, event.sample, event.length_nanos);
+  });
+  wire.set_tick_nanos(kTickNanos);
+  pprof::Timeline::Lane* lane = nullptr;
+  int64_t previous_tick = 0;
+  for (size_t i = 0; i < events.size(); ++i) {
+    const Event& event = events[i];
+    if (lane == nullptr || lane_of(event) != lane_of(events[i - 1])) {
+      lane = wire.add_lanes();
+      lane->set_cpu(event.cpu);
+      previous_tick = 0;
+    }
+    const int64_t tick = to_ticks(event.time_nanos - start_nanos);
+    lane->add_time_delta(tick - std::exchange(previous_tick, tick));
+    lane->add_sample(event.sample);
+    if (event.length_nanos != 0) lane->add_length(std::max<int64_t>(1, to_ticks(event.length_nanos)));
+  }
+}
+
+Result<std::vector<Event>> read_timeline(const pprof::Timeline& wire, int64_t start_nanos,
+                                         size_t sample_count) {
+  const Error damaged = bad_input("its timeline is damaged");
+  std::vector<Event> events;
+  for (const pprof::Timeline::Lane& lane : wire.lanes()) {
+    const int count = lane.sample_size();
+    const bool waits = lane.length_size() != 0;
+    if (lane.time_delta_size() != count || (waits && lane.length_size() != count)) return damaged;
+    auto time = static_cast<uint64_t>(start_nanos);  // unsigned, so that nonsense wraps harmlessly
+    for (int i = 0; i < count; ++i) {
+      if (lane.sample(i) >= sample_count) return damaged;
+      time += static_cast<uint64_t>(lane.time_delta(i)) * wire.tick_nanos();
+      events.push_back({.time_nanos = static_cast<int64_t>(time),
+                        .length_nanos = waits ? static_cast<int64_t>(lane.length(i) * wire.tick_nanos()) : 0,
+                        .sample = lane.sample(i),
+                        .cpu = lane.cpu()});
+    }
+  }
+  return events;
+}
+
+}  // namespace podprof::profile
