@@ -38,3 +38,9 @@ need_package_list() {
   mapfile -t packages < <(grep -v -e '^#' -e '^$' "$root/scripts/packages/$1.txt")
   need_packages "${packages[@]}"
 }
+
+# Prints the comment at the head of the running script and ends it as wrongly used.
+usage() {
+  sed -n '2,/^[^#]/{/^# shellcheck/d; s/^# \?//p}' "$0" >&2
+  exit 2
+}
