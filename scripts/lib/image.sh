@@ -9,7 +9,7 @@ add_libraries() {
   needed=$(for file in "$@"; do ldd "$file" 2>/dev/null || true; done)
   [[ $needed != *"not found"* ]] || die "a library is missing: $(grep -m1 "not found" <<<"$needed")"
   while read -r library; do
-    cp --dereference --parents --preserve=mode "$library" "$rootfs"
+    install -D "$library" "$rootfs$library"
   done < <(awk '$2 == "=>" {print $3} $1 ~ /^\// && $2 != "=>" {print $1}' <<<"$needed" | sort -u)
 }
 

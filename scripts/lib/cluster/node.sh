@@ -51,6 +51,8 @@ failSwapOn: false
 failCgroupV1: false
 oomScoreAdj: 0
 resolvConf: ""
+# There is no DNS. With this address a lookup fails at once, and pods get no warning Event.
+clusterDNS: [127.0.0.1]
 volumePluginDir: $PWD/volume-plugins
 imageGCHighThresholdPercent: 100
 evictionHard: {memory.available: 100Mi}

@@ -1,0 +1,45 @@
+"""One real cluster for the whole run, and a namespace for each test.
+
+PODPROF_TEST_CLUSTER=DIR uses a cluster that `scripts/cluster up DIR` started, and leaves it running.
+"""
+
+import contextlib
+import os
+import re
+
+import pytest
+
+from support.cluster import ROOT, WORKLOADS_IMAGE, Cluster, Namespace
+
+INSTALL_NAMESPACE = "podprof-system"
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two nodes that have the workloads image."""
+    running = os.environ.get("PODPROF_TEST_CLUSTER")
+    with contextlib.nullcontext(Cluster(running)) if running else Cluster.started(nodes=2) as cluster:
+        cluster.load(WORKLOADS_IMAGE)
+        yield cluster
+
+
+@pytest.fixture
+def namespace(cluster, request):
+    prefix = re.sub("[^a-z0-9]+", "-", request.node.name.lower().removeprefix("test_"))[:30].strip("-")
+    with Namespace.created(cluster, prefix) as namespace:
+        yield namespace
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """Adds the state of the cluster to a failure's report, while the test's objects still exist."""
+    report = (yield).get_result()
+    fixtures = getattr(item, "funcargs", {})
+    if not report.failed or report.when == "teardown" or "cluster" not in fixtures:
+        return
+    namespaces = [each for each in fixtures.values() if isinstance(each, Namespace)]
+    for each in [*namespaces, Namespace(fixtures["cluster"], INSTALL_NAMESPACE)]:
+        report.sections.append((f"namespace {each.name}", each.diagnostics()))
+    logs = ROOT / "build/cluster-logs"
+    fixtures["cluster"].save_logs(logs)
+    report.sections.append(("cluster", f"The logs of the control plane and the nodes are in {logs}"))
