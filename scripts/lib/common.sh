@@ -32,10 +32,10 @@ need_packages() {
     -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
 }
 
-# Installs the packages that scripts/packages/NAME.txt lists.
+# Installs the packages that scripts/packages/NAME.txt lists, for each NAME.
 need_package_list() {
   local packages
-  mapfile -t packages < <(grep -v -e '^#' -e '^$' "$root/scripts/packages/$1.txt")
+  mapfile -t packages < <(cd "$root/scripts/packages" && grep -hv -e '^#' -e '^$' "${@/%/.txt}")
   need_packages "${packages[@]}"
 }
 
