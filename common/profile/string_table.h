@@ -16,8 +16,8 @@ using StringId = uint32_t;
 class StringTable {
  public:
   StringTable() { intern(""); }
-  StringTable(StringTable&&) = default;
-  StringTable& operator=(StringTable&&) = default;
+  StringTable(StringTable&&) noexcept = default;
+  StringTable& operator=(StringTable&&) noexcept = default;
 
   StringId intern(std::string_view text);
   [[nodiscard]] std::optional<StringId> find(std::string_view text) const;
