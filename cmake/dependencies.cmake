@@ -12,3 +12,9 @@ find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
+
+find_package(cpprestsdk REQUIRED)
+find_package(pugixml REQUIRED)
+# Its CMake package would also ask for an HTTP server and a client that we do not use.
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "common/api/session.h"
+#include "common/api/tally.h"
+
+// NodeCapture: one node's part in one run. The operator writes the spec, and that node's agent the status.
+namespace podprof::api {
+
+struct CaptureTarget {
+  std::string container_id;
+  kube::StringMap labels;
+  bool operator==(const CaptureTarget&) const = default;
+};
+
+struct CaptureOutput {
+  StoreRef store;
+  bool retain = false;
+  int64_t granted_bytes = 0;  // how much the node may put in ConfigMaps over the whole run
+  bool exhausted = false;     // and it will get no more
+  bool operator==(const CaptureOutput&) const = default;
+};
+
+struct CaptureSpec {
+  std::string node_name;
+  RunRef session;
+  std::vector<std::string> types;
+  int frequency = 0;
+  Duration duration{};  // from this node's own start
+  Time end_time;        // an earlier end, for a node that joins a run under way
+  Duration window{};
+  bool stop = false;
+  bool paused = false;
+  std::vector<CaptureTarget> targets;
+  bool whole_node = false;
+  std::vector<std::string> excluded_containers;  // from a whole node
+  kube::StringMap node_labels;                   // for its processes that are in no target
+  ProcessSelector processes;
+  CaptureOutput output;
+
+  [[nodiscard]] bool has_work() const { return !paused && (whole_node || !targets.empty()); }
+  // When a capture that began at `start` is over. Time::max() for a continuous one.
+  [[nodiscard]] Time end_for(Time start) const {
+    const Time own = duration == kContinuous ? Time::max() : kube::after(start, duration);
+    return end_time == kube::kNoTime ? own : std::min(own, end_time);
+  }
+  bool operator==(const CaptureSpec&) const = default;
+};
+
+struct CaptureStatus {
+  std::string phase;  // empty until an agent has seen the capture
+  std::string reason;
+  std::string message;
+  int64_t observed_generation = 0;
+  Time start_time;
+  Time covered_until;  // everything before it is in the tally, as results or as a gap
+  int64_t pods = 0;
+  int64_t config_map_bytes = 0;  // stored over the whole run
+  int64_t wanted_bytes = 0;      // the grant that the next window needs, if it is more than there is
+  Tally tally;
+
+  [[nodiscard]] bool finished() const { return phase == phase::kSucceeded || phase == phase::kFailed; }
+  bool operator==(const CaptureStatus&) const = default;
+};
+
+struct NodeCapture {
+  kube::ObjectMeta meta;
+  CaptureSpec spec;
+  CaptureStatus status;
+
+  static NodeCapture from_json(const kube::Json& object);
+  // An agent has nothing to do for it, unless its spec changes.
+  [[nodiscard]] bool at_rest() const {
+    return status.finished() || (!spec.has_work() && (status.phase.empty() || status.phase == phase::kIdle));
+  }
+};
+
+kube::Json to_json(const NodeCapture& capture);
+kube::Json to_json(const CaptureSpec& spec);
+kube::Json to_json(const CaptureStatus& status);
+
+}  // namespace podprof::api

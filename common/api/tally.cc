@@ -1,0 +1,69 @@
+#include "common/api/tally.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace podprof::api {
+namespace {
+
+template <typename T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+template <typename T>
+void keep_latest(std::vector<T>& items, size_t count) {
+  std::ranges::stable_sort(items, {}, &T::start_time);
+  if (items.size() > count) items.erase(items.begin(), items.end() - static_cast<ptrdiff_t>(count));
+}
+
+std::vector<Process> busiest(const std::vector<Process>& processes, size_t count) {
+  using Identity = std::tuple<std::string, std::string, std::string, std::string, int64_t, std::string>;
+  std::map<Identity, size_t> positions;
+  std::vector<Process> merged;
+  for (const Process& each : processes) {
+    const auto [position, is_new] = positions.try_emplace(
+        {each.node, each.ns, each.pod, each.container, each.pid, each.name}, merged.size());
+    if (is_new) {
+      merged.push_back(each);
+    } else {
+      merged[position->second].samples += each.samples;
+    }
+  }
+  std::ranges::stable_sort(merged, std::greater(), &Process::samples);
+  if (merged.size() > count) merged.resize(count);
+  return merged;
+}
+
+}  // namespace
+
+Tally& Tally::operator+=(const Tally& other) {
+  quality += other.quality;
+  total_value += other.total_value;
+  for (const auto& [name, value] : other.self_values) self_values[name] += value;
+  append(processes, other.processes);
+  artifact_count += other.artifact_count;
+  artifact_bytes += other.artifact_bytes;
+  append(artifacts, other.artifacts);
+  gap_micros += other.gap_micros;
+  append(gaps, other.gaps);
+  return *this;
+}
+
+void Tally::trim() {
+  const auto kept = hottest(kMaxFunctions);
+  self_values = {kept.begin(), kept.end()};
+  processes = busiest(processes, kMaxProcesses);
+  keep_latest(artifacts, kMaxArtifacts);
+  keep_latest(gaps, kMaxGaps);
+  while (quality.notices.size() > kMaxNotices) quality.notices.erase(std::prev(quality.notices.end()));
+}
+
+std::vector<std::pair<std::string, double>> Tally::hottest(size_t count) const {
+  std::vector<std::pair<std::string, double>> ranked(self_values.begin(), self_values.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  if (ranked.size() > count) ranked.resize(count);
+  return ranked;
+}
+
+}  // namespace podprof::api

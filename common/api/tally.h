@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/api/results.h"
+#include "common/profile/quality.h"
+
+namespace podprof::api {
+
+// A summary of results that adds up over windows and nodes, and stays small however much is added.
+struct Tally {
+  static constexpr size_t kMaxFunctions = 30;  // three times what a session shows, so that sums rank well
+  static constexpr size_t kMaxProcesses = 20;
+  static constexpr size_t kMaxArtifacts = 20;
+  static constexpr size_t kMaxGaps = 10;
+  static constexpr size_t kMaxNotices = 16;
+
+  profile::Quality quality;
+  // In the unit of the profile's default sample type. Weeks of nanoseconds on many nodes overflow an integer.
+  double total_value = 0;
+  std::map<std::string, double> self_values;  // the hottest functions
+  std::vector<Process> processes;             // busiest first
+  int64_t artifact_count = 0;
+  int64_t artifact_bytes = 0;
+  std::vector<Artifact> artifacts;  // the latest, oldest first
+  int64_t gap_micros = 0;
+  std::vector<Gap> gaps;  // likewise
+
+  // Leaves the lists unbounded, so that nothing is cut until all is added.
+  Tally& operator+=(const Tally& other);
+  void trim();
+  // Name and value, hottest first.
+  [[nodiscard]] std::vector<std::pair<std::string, double>> hottest(size_t count) const;
+  bool operator==(const Tally&) const = default;
+};
+
+}  // namespace podprof::api

@@ -1,0 +1,93 @@
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include "common/store/s3.h"
+
+namespace podprof::store {
+namespace {
+
+constexpr int64_t kLastMillisecond = 253'402'300'799'999;  // of the year 9999
+
+std::string session_folder(const std::string& prefix, const api::RunRef& run) {
+  std::vector<std::string> steps = absl::StrSplit(prefix, '/', absl::SkipEmpty());
+  steps.insert(steps.end(), {run.ns, run.name, run.uid});
+  return absl::StrJoin(steps, "/") + "/";
+}
+
+// The reverse of object_key, from the run on. Nothing for an object that is not ours.
+std::optional<StoredArtifact> recognise(const S3Object& object, size_t folder_length) {
+  const std::vector<std::string> steps = absl::StrSplit(object.key.substr(folder_length), '/');
+  if (steps.size() != 3 || !steps[2].ends_with(".pb.gz")) return std::nullopt;
+  const std::vector<std::string> words = absl::StrSplit(steps[2], '-');
+  StoredArtifact artifact{.name = object.key, .stored_time = object.modified_time, .bytes = object.bytes};
+  int64_t start = 0;
+  if (words.size() < 3 || !absl::SimpleAtoi(steps[0], &artifact.run) ||
+      !absl::SimpleAtoi(words[words.size() - 2], &start) || start > kLastMillisecond) {
+    return std::nullopt;
+  }
+  artifact.node = absl::StrJoin(words.begin(), words.end() - 2, "-");
+  artifact.window_start = kube::Time(std::chrono::milliseconds(start));
+  return artifact;
+}
+
+class S3Store : public Store {
+ public:
+  S3Store(std::unique_ptr<Bucket> bucket, std::string prefix)
+      : bucket_(std::move(bucket)), prefix_(std::move(prefix)) {}
+
+  Result<std::string> put(const ArtifactId& id, std::string_view bytes, const PutOptions& options) override {
+    std::string key = object_key(prefix_, id);
+    PODPROF_TRY(bucket_->put(key, bytes, options.stop));
+    return key;
+  }
+
+  Result<> list(const api::RunRef& run, const Visitor& visit) override {
+    const std::string folder = session_folder(prefix_, run);
+    return bucket_->list(
+        run.run == 0 ? folder : fmt::format("{}{}/", folder, run.run), [&](const S3Object& object) {
+          const auto artifact =
+              object.key.starts_with(folder) ? recognise(object, folder.size()) : std::nullopt;
+          return !artifact || visit(*artifact);
+        });
+  }
+
+  Result<std::string> get(const api::RunRef& /*run*/, const std::string& name) override {
+    return bucket_->get(name);
+  }
+
+  Result<> remove(const api::RunRef& /*run*/, const std::string& name) override {
+    return bucket_->remove(name);
+  }
+
+ private:
+  std::unique_ptr<Bucket> bucket_;
+  std::string prefix_;
+};
+
+}  // namespace
+
+std::string object_key(const std::string& prefix, const ArtifactId& id) {
+  const auto start = std::chrono::floor<std::chrono::milliseconds>(id.window_start);
+  const std::string hour = kube::format_time(start).substr(0, std::string_view("2006-01-02T15").size());
+  return fmt::format("{}{}/{}/{}-{}-{}.pb.gz", session_folder(prefix, id.run), id.run.run, hour, id.node,
+                     start.time_since_epoch().count(), id.part);
+}
+
+Result<std::unique_ptr<Store>> s3_store(const api::S3Location& location, CredentialSource credentials,
+                                        const std::string& proxy_url) {
+  PODPROF_ASSIGN(auto bucket, Bucket::open(location, std::move(credentials), proxy_url));
+  return std::make_unique<S3Store>(std::move(bucket), location.prefix);
+}
+
+Result<std::unique_ptr<Store>> open_store(const api::StoreRef& ref,
+                                          const std::shared_ptr<kube::Client>& client,
+                                          const std::string& install_namespace) {
+  if (!ref.is_s3()) return config_map_store(client);
+  return s3_store(ref.s3, ref.credentials_secret.empty()
+                              ? environment_credentials(ref.s3.region)
+                              : secret_credentials(client, install_namespace, ref.credentials_secret));
+}
+
+}  // namespace podprof::store
