@@ -15,6 +15,7 @@ mount -t devtmpfs devtmpfs /dev
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 ln -s /proc/self/fd /dev/fd
 ip link set lo up
+echo 127.0.0.1 localhost >/etc/hosts
 stty -F /dev/ttyS1 raw
 stty -F /dev/ttyS2 raw
 

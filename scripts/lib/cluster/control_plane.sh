@@ -11,18 +11,18 @@ pod_range() { echo "10.244.$1.0/24"; }
 
 new_key() { openssl ecparam -name prime256v1 -genkey -noout -out "$1.key"; }
 
-# certificate NAME SUBJECT EXTENSION
+# certificate NAME SUBJECT EXTENSION: signed by the certificate named ca.
 certificate() {
+  local issuer=(-CA ca.crt -CAkey ca.key)
+  [[ $1 != ca ]] || issuer=(-addext keyUsage=keyCertSign)
   new_key "$1"
-  openssl req -new -key "$1.key" -subj "$2" |
-    openssl x509 -req -CA ca.crt -CAkey ca.key -days 30 -out "$1.crt" -extfile <(echo "$3")
+  openssl req -x509 -config /dev/null -days 30 -key "$1.key" -out "$1.crt" -subj "$2" -addext "$3" "${issuer[@]}"
 }
 
 write_credentials() (
   cd "$dir" || exit
   new_key service-accounts
-  new_key ca
-  openssl req -x509 -key ca.key -out ca.crt -subj /CN=podprof-test-ca -days 30
+  certificate ca /CN=podprof-test-ca basicConstraints=critical,CA:TRUE
   certificate api /CN=api "subjectAltName=IP:$api_address,IP:10.96.0.1,DNS:kubernetes.default.svc"
   certificate admin /CN=admin/O=system:masters extendedKeyUsage=clientAuth
   certificate front-proxy /CN=front-proxy extendedKeyUsage=clientAuth
@@ -90,6 +90,7 @@ start_apiserver() {
 
 start_control_plane() {
   spawn_inside etcd etcd --data-dir /run/etcd
+  await etcd inside bash -c ': </dev/tcp/127.0.0.1/2379'
   start_apiserver
   spawn_inside controller-manager kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false \
     --secure-port=0 --service-account-private-key-file=service-accounts.key --root-ca-file=ca.crt \

@@ -76,11 +76,10 @@ mount_node_filesystems() {
   mount --make-rshared /
 }
 
-# Runs in the sandbox, and becomes the parent of the node's init.
-enter_node_namespaces() {
+# Runs as the node's init, which must be alone in the cgroup that becomes its root.
+enter_node_cgroups() {
   join_cgroups "node$1"
-  exec nsenter --net="/run/netns/node$1" unshare --mount --pid --uts --ipc --cgroup --fork --kill-child \
-    --mount-proc "$self" _node "$dir" "$1"
+  exec unshare --cgroup "$self" _node "$dir" "$1"
 }
 
 # Runs as the node's init. The node ends with the first of its daemons that does.
@@ -107,7 +106,8 @@ run_node() {
 start_node() {
   remove_cgroups "node$1"
   create_cgroups "node$1"
-  spawn_inside "node$1" "$self" _enter_node "$dir" "$1"
+  spawn_inside "node$1" nsenter --net="/run/netns/node$1" \
+    unshare --mount --pid --uts --ipc --fork --kill-child --mount-proc "$self" _enter_node "$dir" "$1"
 }
 
 # Ready alone may be left from before a restart, so the kubelet has to answer too.
