@@ -7,5 +7,6 @@ include(cmake/targets.cmake)
 enable_testing()
 
 add_subdirectory(common)
+add_subdirectory(explorer)
 
 add_subdirectory(tests)

@@ -18,3 +18,4 @@ find_package(pugixml REQUIRED)
 # Its CMake package would also ask for an HTTP server and a client that we do not use.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)

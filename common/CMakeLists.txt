@@ -10,3 +10,4 @@ podprof_library(kube kube podprof_http nlohmann_json::nlohmann_json spdlog::spdl
 podprof_library(api api podprof_kube podprof_profile)
 podprof_library(store store podprof_api pugixml::pugixml)
 podprof_library(service service podprof_kube PkgConfig::httplib PkgConfig::prometheus)
+podprof_library(yaml yaml podprof_base absl::strings nlohmann_json::nlohmann_json yaml-cpp)

@@ -1,0 +1,36 @@
+# These presets hide frames and keep their stacks, so the time goes to the nearest caller that is shown.
+name: hide-kernel
+description: Hide kernel frames
+dropFrame:
+  - type=kernel
+---
+name: hide-libc
+description: Hide glibc, musl, the dynamic loader and the vDSO
+dropFrame:
+  - binary=~(lib(c|m|pthread|dl|rt)([.-][^/]*)?\.so[.0-9]*|ld-[^/]*\.so[.0-9]*|\[vdso\]|linux-vdso.*)
+  - function=~(_start|__libc_.*|__GI_.*|start_thread|__clone3?|clone3?)
+---
+name: hide-python
+description: Hide the CPython interpreter and its import machinery
+dropFrame:
+  - binary=~(python[0-9.]*|libpython[0-9.]*\.so[.0-9]*) && type in (native, unknown)
+  - function=~(_?Py[A-Z_]\w*|pymain_\w+)
+  - file=~<frozen importlib.*
+---
+name: hide-jvm
+description: Hide HotSpot, its launcher and its stubs
+dropFrame:
+  - binary=~(java|lib(jvm|jli|java|jimage|jsvml)\.so) && type in (native, unknown)
+  - function=~(Interpreter|call_stub|StubRoutines.*|[iv]table (stub|chunks)|I2C/C2I adapters.*)
+---
+name: hide-v8
+description: Hide V8, the native side of Node.js and libuv
+dropFrame:
+  - binary=~(node|nodejs|lib(node|v8\w*|uv)\.so[.0-9]*) && type in (native, unknown)
+  - function=~((v8|node)::.*|Builtins_\w+|(Builtin|BytecodeHandler|Stub):.*|uv_\w+)
+---
+name: hide-cuda
+description: Hide the CUDA driver, runtime and libraries
+dropFrame:
+  - binary=~lib(cuda|cudart|cublas\w*|cudnn\w*|cufft\w*|cupti|curand|cusolver\w*|cusparse\w*|nccl|nvrtc[\w-]*|nvidia-[\w-]+)([.-][^/]*)?\.so[.0-9]*
+  - function=~(__cuda\w+|libcudart_static_\w+|cudart::.*)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "explorer/query/paths.h"
+
+namespace podprof::query {
+
+// One figure in two selections.
+struct Change {
+  int64_t base = 0;
+  int64_t next = 0;
+  double base_share = 0;  // each of its own selection's total, from 0 to 1
+  double next_share = 0;
+  bool significant = false;  // more than sampling noise explains
+
+  [[nodiscard]] double points() const { return 100 * (next_share - base_share); }
+};
+
+struct FunctionChange {
+  std::string name;
+  std::string group;  // empty unless grouped by attributes
+  Change self;
+  Change total;
+
+  // Whether its self or total share grew by more than `points`: at all, and beyond noise.
+  [[nodiscard]] bool grew_by(double points) const;
+  [[nodiscard]] bool regressed_by(double points) const;
+};
+
+struct Comparison {
+  std::string type;
+  std::string unit;
+  Weight base;
+  Weight next;
+  std::vector<FunctionChange> functions;  // largest change of self share first
+};
+
+// The chance, at most, that two runs of one workload show any significant increase.
+inline constexpr double kFalseAlarmRate = 0.005;
+
+// Compares shares, so the two may differ in length, frequency and number of pods.
+Comparison compare(const Paths& base, const Paths& next);
+
+}  // namespace podprof::query

@@ -1,0 +1,51 @@
+#include "explorer/query/frame_class.h"
+
+#include <re2/re2.h>
+
+namespace podprof::query {
+namespace {
+
+constexpr const char* kKernelBinary = R"(^\[kernel|(^|/)vmlinux|\.ko(\.[a-z]+)?$)";
+
+constexpr const char* kLibraryBinary =
+    // Shared objects where packages install them, the C and C++ runtimes anywhere, and interpreters.
+    R"(^(/usr(/local)?)?/lib(32|64)?/.*\.so|/(site|dist)-packages/|/node_modules/|^\[?(linux-)?vdso|)"
+    R"((^|/)(lib(c|m|pthread|stdc\+\+|c\+\+|gcc_s|jvm|java|jli|node|python[0-9.]*|cuda[a-z]*)[.-]|ld-)[^/]*so|)"
+    R"((^|/)(python[0-9.]*|node|java|ruby|perl|php[0-9.]*)$)";
+
+constexpr const char* kLibraryFile =
+    R"(^/usr/include/|/include/c\+\+/|^/rustc/|/\.?cargo/(registry|git)/|/pkg/mod/|@v[0-9]+\.[0-9]+\.|)"
+    R"((^|/)(vendor|third_party|node_modules|site-packages|dist-packages)/|/lib/python[0-9.]+/|^node:|^<frozen )";
+
+constexpr const char* kLibraryName =
+    // C and C++, Rust, the JVM and Node.
+    R"(^(_start$|__libc_|__GI_|__cxa_|operator (new|delete)|)"
+    R"(([\w:]+ )?<?(std|__gnu_cxx|boost|absl|core|alloc|tokio|v8|node)::|)"
+    R"(L?(java|javax|jdk|sun|kotlin|scala)[./]|)"
+    // Go's standard library.
+    R"((archive|bufio|bytes|cmp|compress|container|context|crypto|database|encoding|errors|fmt|hash|html|)"
+    R"(internal|io|iter|log|maps|math|mime|net|os|path|reflect|regexp|runtime|slices|sort|strconv|strings|)"
+    R"(sync|syscall|testing|text|time|unicode|unique|vendor)(/[\w./]+)?\.[A-Za-z_(]))";
+
+bool holds(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
+
+}  // namespace
+
+FrameClass classify(const FrameClues& frame) {
+  static const RE2 kernel_binary(kKernelBinary);
+  static const RE2 library_binary(kLibraryBinary);
+  static const RE2 library_file(kLibraryFile);
+  static const RE2 library_name(kLibraryName);
+  // Folded stacks mark kernel frames with a suffix.
+  if (frame.type == profile::FrameType::kKernel || frame.name.ends_with("_[k]") ||
+      holds(frame.binary, kernel_binary)) {
+    return FrameClass::kKernel;
+  }
+  // The binary of compiled-at-run-time code is the runtime's, whoever wrote the code.
+  const bool in_library = frame.type != profile::FrameType::kJit && holds(frame.binary, library_binary);
+  const bool system = in_library || frame.name == profile::kTruncatedFrame ||
+                      holds(frame.name, library_name) || holds(frame.file, library_file);
+  return system ? FrameClass::kLibrary : FrameClass::kOwn;
+}
+
+}  // namespace podprof::query

@@ -1,0 +1,152 @@
+#include "explorer/query/paths.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace podprof::query {
+namespace {
+
+constexpr uint32_t kNone = UINT32_MAX;
+
+struct Sum {
+  uint32_t stack = 0;
+  uint32_t group = 0;
+  Weight weight;
+};
+
+// In order of stack, so that the stacks' frames are then read in order too.
+std::vector<Sum> sum_by_stack(const Selection& selection, const Groups& groups) {
+  std::vector<Sum> sums;
+  if (groups.values.size() <= 1) {
+    std::vector<Weight> weights(selection.data().stack_count());
+    selection.for_each_sample([&](const Row& row, const Weight& weight) { weights[row.stack] += weight; });
+    for (uint32_t stack = 0; stack < weights.size(); ++stack) {
+      if (weights[stack].value != 0) sums.push_back({stack, 0, weights[stack]});
+    }
+    return sums;
+  }
+  absl::flat_hash_map<std::pair<uint32_t, uint32_t>, Weight> weights;
+  selection.for_each_sample([&](const Row& row, const Weight& weight) {
+    weights[{row.stack, groups.of_context[row.context]}] += weight;
+  });
+  for (const auto& [key, weight] : weights) {
+    if (weight.value != 0) sums.push_back({key.first, key.second, weight});
+  }
+  std::ranges::sort(sums, {}, [](const Sum& sum) { return std::pair(sum.stack, sum.group); });
+  return sums;
+}
+
+class PathCollector {
+ public:
+  PathCollector(const Selection& selection, const Grouping& grouping)
+      : selection_(selection), data_(selection.data()), granularity_(grouping.granularity) {
+    result_.type = selection.column().type;
+    result_.unit = selection.column().unit;
+    result_.groups = Groups(data_, grouping.attributes);
+  }
+
+  Paths collect() && {
+    name_groups();
+    const std::vector<Sum> sums = sum_by_stack(selection_, result_.groups);
+    result_.paths.reserve(sums.size());
+    result_.steps.reserve(data_.stack_frames.size());
+    for (size_t i = 0; i < sums.size(); ++i) {
+      // The groups of one stack share its steps.
+      Path path =
+          i > 0 && sums[i - 1].stack == sums[i].stack ? result_.paths.back() : add_steps(sums[i].stack);
+      path.group = sums[i].group;
+      path.weight = sums[i].weight;
+      result_.total += path.weight;
+      result_.paths.push_back(path);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  uint32_t intern(Symbol symbol) {
+    const auto [found, is_new] = known_.try_emplace({symbol.name, symbol.is_group}, result_.symbols.size());
+    if (is_new) result_.symbols.push_back(std::move(symbol));
+    return found->second;
+  }
+
+  void name_groups() {
+    const Groups& groups = result_.groups;
+    for (const std::vector<std::string>& values : groups.values) {
+      std::vector<uint32_t>& symbols = result_.group_symbols.emplace_back();
+      for (size_t i = 0; i < values.size(); ++i)
+        symbols.push_back(intern({.name = attribute_text(groups.keys[i], values[i]), .is_group = true}));
+    }
+  }
+
+  [[nodiscard]] std::string name_of_frame(const Frame& frame) const {
+    const std::string_view name = data_.text(frame.name);
+    const std::string_view file = data_.text(frame.file);
+    switch (granularity_) {
+      case Granularity::kLine:
+        return file.empty() ? std::string(name) : fmt::format("{} {}:{}", name, file, frame.line);
+      case Granularity::kFile:
+        if (!file.empty()) return std::string(file);
+        return frame.binary == 0 ? "[no file]"
+                                 : fmt::format("[no file] in {}", base_name(data_.text(frame.binary)));
+      case Granularity::kBinary:
+        return frame.binary == 0 ? "[no binary]" : std::string(data_.text(frame.binary));
+      case Granularity::kFunction:
+        break;
+    }
+    return std::string(name);
+  }
+
+  uint32_t symbol_of(uint32_t index) {
+    uint32_t& symbol = frame_symbols_[index];
+    if (symbol != kNone) return symbol;
+    const Frame& frame = data_.frames[index];
+    symbol = intern({.name = name_of_frame(frame),
+                     .file = data_.text(frame.file),
+                     .binary = data_.text(frame.binary),
+                     .line = frame.line,
+                     .type = frame.type,
+                     .frame_class = frame.frame_class});
+    return symbol;
+  }
+
+  void add_step(Path& path, uint32_t symbol) {
+    // Calls within one file or binary are one step.
+    if (granularity_ >= Granularity::kFile && path.step_count > 0 && result_.steps.back() == symbol) return;
+    result_.steps.push_back(symbol);
+    if (selection_.hides_frames()) result_.hidden_calls.push_back(0);
+    ++path.step_count;
+  }
+
+  Path add_steps(uint32_t stack) {
+    Path path{.first_step = result_.steps.size()};
+    for (const uint32_t frame : data_.stack(stack)) {
+      if (selection_.shows(frame)) {
+        add_step(path, symbol_of(frame));
+      } else if (path.step_count == 0) {
+        ++path.hidden_at_root;
+      } else if (result_.hidden_calls.back() < UINT16_MAX) {
+        ++result_.hidden_calls.back();
+      }
+    }
+    if (path.step_count == 0 && path.hidden_at_root > 0)
+      add_step(path, intern({.name = std::string(kAllHidden)}));
+    return path;
+  }
+
+  const Selection& selection_;
+  const Dataset& data_;
+  Granularity granularity_;
+  Paths result_;
+  std::vector<uint32_t> frame_symbols_ = std::vector<uint32_t>(data_.frames.size(), kNone);
+  absl::flat_hash_map<std::pair<std::string, bool>, uint32_t> known_;
+};
+
+}  // namespace
+
+Paths collect_paths(const Selection& selection, const Grouping& grouping) {
+  return PathCollector(selection, grouping).collect();
+}
+
+}  // namespace podprof::query

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "explorer/query/grouping.h"
+#include "explorer/query/selection.h"
+
+namespace podprof::query {
+
+// Stands for a stack whose frames are all hidden, so that totals hold.
+inline constexpr std::string_view kAllHidden = "[hidden]";
+
+// What a view calls a frame or a group. The details are those of the first frame with that name.
+struct Symbol {
+  std::string name;
+  std::string_view file;
+  std::string_view binary;
+  int32_t line = 0;
+  profile::FrameType type = profile::FrameType::kUnknown;
+  FrameClass frame_class = FrameClass::kLibrary;
+  bool is_group = false;
+};
+
+// One distinct stack of one group.
+struct Path {
+  size_t first_step = 0;
+  uint32_t step_count = 0;
+  uint32_t group = 0;
+  uint32_t hidden_at_root = 0;
+  Weight weight;
+};
+
+// A selection's stacks, summed and named: what every view of stacks starts from. It refers to the dataset.
+struct Paths {
+  std::string type;
+  std::string unit;
+  Weight total;
+  Groups groups;
+  std::vector<Symbol> symbols;
+  std::vector<std::vector<uint32_t>> group_symbols;  // for each group, one for each key
+  std::vector<Path> paths;
+  std::vector<uint32_t> steps;         // symbols, root first, one path after another
+  std::vector<uint16_t> hidden_calls;  // after each step; empty if no frame is hidden
+
+  [[nodiscard]] std::span<const uint32_t> steps_of(const Path& path) const {
+    return {steps.data() + path.first_step, path.step_count};
+  }
+};
+
+Paths collect_paths(const Selection& selection, const Grouping& grouping = {});
+
+}  // namespace podprof::query

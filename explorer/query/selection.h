@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/error.h"
+#include "explorer/query/dataset.h"
+#include "explorer/query/filter.h"
+#include "explorer/query/preset.h"
+
+namespace podprof::query {
+
+// Nanoseconds since the Unix epoch: from `from` up to, and without, `to`.
+struct TimeRange {
+  int64_t from = INT64_MIN;
+  int64_t to = INT64_MAX;
+
+  [[nodiscard]] bool bounded() const { return from != INT64_MIN || to != INT64_MAX; }
+};
+
+struct Query {
+  std::string type;  // a profile type or a sample type; empty for the data's default
+  Filters filters;
+  std::vector<Preset> presets;
+  TimeRange time;
+};
+
+// A value in the selection's unit, and the number of samples behind it.
+struct Weight {
+  int64_t value = 0;
+  int64_t count = 0;
+
+  Weight& operator+=(const Weight& other) {
+    value += other.value;
+    count += other.count;
+    return *this;
+  }
+  bool operator==(const Weight&) const = default;
+};
+
+// Part of a row's value, spread evenly over a stretch of time or falling on an instant.
+struct Portion {
+  int64_t time_nanos = 0;
+  int64_t length_nanos = 0;
+  int64_t value = 0;
+
+  [[nodiscard]] int64_t before(int64_t time) const;
+};
+
+// The samples that a query chooses, and the frames that it shows. It refers to the dataset.
+class Selection {
+ public:
+  static Result<Selection> of(const Dataset& data, const Query& query);
+
+  [[nodiscard]] const Dataset& data() const { return *data_; }
+  [[nodiscard]] const Column& column() const { return data_->columns[column_]; }
+  // The column that counts what this one measures, if there is one.
+  [[nodiscard]] const Column* counting_column() const { return counts_; }
+  [[nodiscard]] const TimeRange& time() const { return time_; }
+  [[nodiscard]] bool shows(uint32_t frame) const { return shown_frames_[frame] != 0; }
+  [[nodiscard]] bool hides_frames() const { return hides_frames_; }
+  // Sources that lack the chosen type, and so add nothing.
+  [[nodiscard]] std::vector<std::string> sources_without_type() const;
+  // The same choice of samples in another column.
+  [[nodiscard]] Selection in_column(uint32_t column) const;
+
+  // Calls visit(window, row index) for each row that passes the filters, whatever its time and value.
+  template <typename Visit>
+  void for_each_row(Visit visit) const {
+    for (const Window& window : data_->windows) {
+      for (uint32_t index = window.first_row; index < window.end_row; ++index) {
+        const Row& row = data_->rows[index];
+        if (kept_contexts_[row.context] != 0 && kept_stacks_[row.stack] != 0) visit(window, index);
+      }
+    }
+  }
+
+  // Calls visit(row, weight) for each row that has a value within the time range.
+  template <typename Visit>
+  void for_each_sample(Visit visit) const {
+    for_each_row([&](const Window& window, uint32_t index) {
+      if (const Weight weight = weigh(window, index); weight.value != 0) visit(data_->rows[index], weight);
+    });
+  }
+
+  [[nodiscard]] Weight weigh(const Window& window, uint32_t row) const;
+  // Whether the timeline tells when the row's value came about.
+  [[nodiscard]] bool is_timed(const Row& row) const;
+  // A row's whole value over time: by its moments, or else over its window. Replaces `portions`.
+  void spread(const Window& window, uint32_t row, std::vector<Portion>& portions) const;
+
+ private:
+  explicit Selection(const Dataset& data) : data_(&data) {}
+  void set_column(uint32_t column);
+  void apply(const Filters& filters);
+  [[nodiscard]] int64_t count_samples(const Window& window, uint32_t row) const;
+
+  const Dataset* data_;
+  uint32_t column_ = 0;
+  const Column* counts_ = nullptr;
+  std::optional<StringId> unit_;
+  bool measures_bytes_ = false;
+  TimeRange time_;
+  // Bytes, not bits: every query reads them for every row or frame.
+  std::vector<uint8_t> kept_contexts_, kept_stacks_, shown_frames_;
+  bool hides_frames_ = false;
+};
+
+// The column that `--type` names. With no name, one that every source has.
+Result<uint32_t> choose_column(const Dataset& data, std::string_view type);
+// The same for a query, whose presets may imply a type.
+Result<uint32_t> choose_column(const Dataset& data, const Query& query);
+
+// Refuses a key that is neither in the data nor one that podprof writes.
+Result<> check_attribute(const Dataset& data, std::string_view key);
+
+}  // namespace podprof::query
