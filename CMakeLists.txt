@@ -8,5 +8,6 @@ enable_testing()
 
 add_subdirectory(common)
 add_subdirectory(explorer)
+add_subdirectory(cli)
 
 add_subdirectory(tests)

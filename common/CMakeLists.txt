@@ -6,7 +6,7 @@ podprof_library(profile profile podprof_base podprof_pprof_schema absl::flat_has
 
 podprof_library(http http podprof_base absl::strings cpprestsdk::cpprest OpenSSL::SSL)
 target_compile_definitions(podprof_http PRIVATE _TURN_OFF_PLATFORM_STRING)  # cpprestsdk would define a macro U
-podprof_library(kube kube podprof_http nlohmann_json::nlohmann_json spdlog::spdlog)
+podprof_library(kube kube podprof_http podprof_yaml nlohmann_json::nlohmann_json spdlog::spdlog)
 podprof_library(api api podprof_kube podprof_profile)
 podprof_library(store store podprof_api pugixml::pugixml)
 podprof_library(service service podprof_kube PkgConfig::httplib PkgConfig::prometheus)

@@ -2,3 +2,8 @@ add_subdirectory(workloads)
 
 podprof_unit_test(base podprof_base)
 podprof_unit_test(profile podprof_profile)
+podprof_unit_test(query podprof_formats)
+podprof_unit_test(cli podprof_cli)
+
+add_executable(query_benchmark benchmarks/query_benchmark.cc)
+target_link_libraries(query_benchmark PRIVATE podprof_query)

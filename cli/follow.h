@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/cluster.h"
+#include "common/api/session.h"
+
+namespace podprof::cli {
+
+// Creates the session in the cluster's namespace. With `unique`, its name gets a random suffix.
+Result<api::ProfileSession> create_session(const Cluster& cluster, kube::Json session, bool unique);
+
+// Shows a session's progress until it has finished. Ctrl-C stops it, so that it keeps what it has, and a
+// second Ctrl-C ends the program.
+Result<api::ProfileSession> follow(const Cluster& cluster, api::ProfileSession session);
+
+// Creates a session, follows it, and deletes it with its results.
+Result<api::ProfileSession> run_briefly(const Cluster& cluster, const kube::Json& session);
+
+}  // namespace podprof::cli
