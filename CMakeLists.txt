@@ -9,5 +9,7 @@ enable_testing()
 add_subdirectory(common)
 add_subdirectory(explorer)
 add_subdirectory(cli)
+add_subdirectory(operator)
+add_subdirectory(node-agent/worker)
 
 add_subdirectory(tests)

@@ -252,7 +252,6 @@ void fields(Is<CaptureStatus> auto& status, auto&& field) {
   field("phase", status.phase);
   field("reason", status.reason);
   field("message", status.message);
-  field("observedGeneration", status.observed_generation);
   field("startTime", status.start_time);
   field("coveredUntil", status.covered_until);
   field("pods", status.pods);

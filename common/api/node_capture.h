@@ -50,7 +50,7 @@ struct CaptureStatus {
   std::string phase;  // empty until an agent has seen the capture
   std::string reason;
   std::string message;
-  int64_t observed_generation = 0;
+
   Time start_time;
   Time covered_until;  // everything before it is in the tally, as results or as a gap
   int64_t pods = 0;
@@ -68,6 +68,8 @@ struct NodeCapture {
   CaptureStatus status;
 
   static NodeCapture from_json(const kube::Json& object);
+  // Its agent holds windows that it cannot store yet.
+  [[nodiscard]] bool backlogged() const { return status.phase == phase::kRunning && !status.reason.empty(); }
   // An agent has nothing to do for it, unless its spec changes.
   [[nodiscard]] bool at_rest() const {
     return status.finished() || (!spec.has_work() && (status.phase.empty() || status.phase == phase::kIdle));

@@ -97,7 +97,10 @@ class Cache : public Mirror {
   }
 
   void watched(WatchEvent event, const Json& object) override {
-    if (event == WatchEvent::kChanged) return store(std::make_shared<const T>(T::from_json(object)), true);
+    if (event == WatchEvent::kChanged) {
+      store(std::make_shared<const T>(T::from_json(object)), true);
+      return;
+    }
     const ObjectMeta meta = identity_of(object);
     {
       const std::scoped_lock lock(mutex_);

@@ -135,8 +135,8 @@ CredentialSource environment_credentials(std::string region, Environment environ
   }
   if (region.empty()) region = "us-east-1";
   return [region = std::move(region), environment = std::move(environment)]() -> Result<Credentials> {
-    const Credentials keys{environment("AWS_ACCESS_KEY_ID"), environment("AWS_SECRET_ACCESS_KEY"),
-                           environment("AWS_SESSION_TOKEN")};
+    Credentials keys{environment("AWS_ACCESS_KEY_ID"), environment("AWS_SECRET_ACCESS_KEY"),
+                     environment("AWS_SESSION_TOKEN")};
     if (!keys.access_key_id.empty() && !keys.secret_access_key.empty()) return keys;
     if (!environment("AWS_WEB_IDENTITY_TOKEN_FILE").empty()) {
       return explained(assume_role(region, environment), "assuming a role by web identity",

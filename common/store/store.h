@@ -52,8 +52,7 @@ class Store {
 };
 
 inline constexpr const char* kConfigMapKey = "profile.pb.gz";
-inline constexpr size_t kMaxConfigMapPart = 1'000'000;  // the server takes 1 MiB
-inline constexpr size_t kMaxObjectPart = 32 * kMebibyte;
+inline constexpr size_t kMaxPartBytes = 1'000'000;  // a ConfigMap takes 1 MiB
 
 // What a ConfigMap with so many bytes counts for in a budget: etcd keeps its metadata as well.
 constexpr int64_t config_map_cost(int64_t bytes) { return bytes + 1024; }

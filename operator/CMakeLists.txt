@@ -1,0 +1,2 @@
+podprof_library(operator . podprof_service podprof_store yaml-cpp)
+podprof_program(podprof-operator main.cc podprof_operator CLI11::CLI11)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/api/session.h"
+#include "common/base/error.h"
+
+namespace podprof::control {
+
+struct Limits {
+  int max_frequency = 1000;
+  Duration max_duration = api::kContinuous;
+  int64_t max_pods = 1000;
+  int64_t max_concurrent_sessions = 100;
+  int64_t config_map_bytes_per_session = int64_t{32} << 20;
+  int64_t config_map_bytes_total = int64_t{256} << 20;
+};
+
+struct StoreConfig {
+  api::StoreRef for_operator;
+  api::StoreRef for_agents;             // the same, or with put-only credentials
+  std::vector<std::string> namespaces;  // that may use it; empty for all
+};
+
+// What the administrator chose in the chart's values.
+struct Config {
+  std::string install_namespace;
+  bool paused = false;
+  Limits limits;
+  std::string default_store = api::kConfigMapStore;
+  std::map<std::string, StoreConfig> stores{
+      {api::kConfigMapStore, {{.name = api::kConfigMapStore}, {.name = api::kConfigMapStore}}}};
+
+  std::string agent_pod;  // a pod template in JSON; empty when a DaemonSet runs the agents
+  Duration agent_idle_timeout = std::chrono::seconds(30);
+  std::string agent_owner;  // the ConfigMap that owns the agent pods
+
+  [[nodiscard]] bool starts_agents() const { return !agent_pod.empty(); }
+  // Null if the store that the session names is unknown.
+  [[nodiscard]] const StoreConfig* store_for(const api::SessionSpec& spec) const;
+};
+
+Result<Config> parse_config(const std::string& yaml);
+
+// Why the session may not run, if it may not.
+std::optional<Error> refusal_of(const api::ProfileSession& session, const Config& config);
+
+}  // namespace podprof::control

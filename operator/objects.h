@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/error.h"
+#include "common/kube/meta.h"
+
+// Built-in objects, cut down to what the operator decides on: it holds every pod of the cluster in memory.
+namespace podprof::control {
+
+inline constexpr const char* kComponentLabel = "app.kubernetes.io/component";
+inline constexpr const char* kTemplateHashAnnotation = "podprof.dev/template-hash";
+inline constexpr std::string_view kOpenTelemetryPrefix = "resource.opentelemetry.io/";
+
+template <typename T>
+using Shared = std::shared_ptr<const T>;
+
+struct RunningContainer {
+  std::string name;
+  std::string id;
+  std::string image;
+  bool operator==(const RunningContainer&) const = default;
+};
+
+struct Pod {
+  kube::ObjectMeta meta;
+  std::string node;
+  std::vector<RunningContainer> containers;
+  bool ended = false;
+  // Why it does not run, in the kubelet's words. Kept for agents only.
+  std::string trouble;
+  std::string trouble_detail;
+  bool first_exit = false;  // its container has exited just once, and the kubelet is about to restart it
+
+  static Pod from_json(const kube::Json& object);
+  [[nodiscard]] bool is_agent() const;
+};
+
+struct Node {
+  kube::ObjectMeta meta;
+  std::string address;
+  bool ready = false;
+
+  static Node from_json(const kube::Json& object);
+  [[nodiscard]] bool runs_linux() const;
+};
+
+// A namespace or a Job.
+struct Metadata {
+  kube::ObjectMeta meta;
+
+  static Metadata from_json(const kube::Json& object);
+};
+
+// What plans may know of the cluster. A lookup gives null for what does not exist.
+class ClusterView {
+ public:
+  virtual ~ClusterView() = default;
+  // Of every namespace if `ns` is empty.
+  [[nodiscard]] virtual std::vector<Shared<Pod>> pods_in(const std::string& ns) const = 0;
+  [[nodiscard]] virtual std::vector<Shared<Node>> all_nodes() const = 0;
+  [[nodiscard]] virtual Shared<Node> node(const std::string& name) const = 0;
+  [[nodiscard]] virtual Shared<Metadata> namespace_named(const std::string& name) const = 0;
+  [[nodiscard]] virtual Shared<Metadata> job(const std::string& key) const = 0;
+  // What keeps the node's agent from running, if anything is known to.
+  [[nodiscard]] virtual std::optional<Error> agent_problem(const std::string& node) const = 0;
+};
+
+}  // namespace podprof::control

@@ -1,0 +1,100 @@
+#include "operator/operator.h"
+
+#include <spdlog/spdlog.h>
+
+#include "common/kube/leader.h"
+#include "common/service/metrics.h"
+#include "operator/agent_reconciler.h"
+#include "operator/grants.h"
+#include "operator/schedule_reconciler.h"
+#include "operator/session_reconciler.h"
+#include "operator/sweep.h"
+
+namespace podprof::control {
+namespace {
+
+constexpr service::Gauge kLeader{"podprof_operator_leader",
+                                 "1 while this replica leads and has read the cluster."};
+constexpr service::Gauge kSessions{"podprof_sessions", "Sessions, by phase."};
+constexpr service::Gauge kConfigMapBytes{"podprof_configmap_bytes", "ConfigMap results stored or granted."};
+constexpr service::Counter kApiWrites{"podprof_api_writes_total", "Writes by the reconcilers."};
+constexpr service::Counter kReconciles{"podprof_reconciles_total", "Passes, by reconciler and result."};
+
+std::jthread start(const char* name, kube::WorkQueue& queue, kube::WorkQueue::Reconcile reconcile) {
+  auto observed = [name, reconcile = std::move(reconcile)](const std::string& key) {
+    Result<kube::Revisit> outcome = reconcile(key);
+    // Losing a race to another writer is routine: the next pass sees what it wrote.
+    const bool raced =
+        !outcome && (kube::is_conflict(outcome.error()) || outcome.error().reason == "NotFound");
+    if (!outcome)
+      spdlog::log(raced ? spdlog::level::debug : spdlog::level::warn, "{} {}: {}", name, key,
+                  outcome.error().describe());
+    service::add(kReconciles, 1,
+                 {{"reconciler", name},
+                  {"result", outcome ? "done"
+                             : raced ? "raced"
+                                     : "failed"}});
+    return outcome;
+  };
+  return std::jthread(
+      [&queue, observed = std::move(observed)](const std::stop_token& stop) { queue.run(observed, stop); });
+}
+
+void publish_gauges(const Cluster& cluster) {
+  namespace phase = api::phase;
+  std::map<std::string, int> counts;
+  for (const auto& session : cluster.sessions.with_prefix()) ++counts[session->status.phase];
+  for (const char* each :
+       {phase::kPending, phase::kRunning, phase::kSucceeded, phase::kPartiallySucceeded, phase::kFailed}) {
+    service::set(kSessions, counts[each], {{"phase", each}});
+  }
+  service::set(kConfigMapBytes, static_cast<double>(cluster_config_map_bytes(cluster)));
+}
+
+// Every term begins with empty caches, so nothing that an earlier one believed survives.
+void lead(const std::shared_ptr<kube::Client>& client, const Config& config, const std::string& identity,
+          const std::stop_token& stop) {
+  Cluster cluster(client, config);
+  if (!cluster.sync(stop)) return;
+  uint64_t writes = client->writes_sent();
+  SessionReconciler sessions(cluster, identity);
+  AgentReconciler agents(cluster);
+  const auto reconcile_agent = [&](const std::string& node) {
+    return config.starts_agents() ? agents.reconcile(node) : kube::Revisit();
+  };
+  const std::array threads{
+      start("session", cluster.session_queue, std::bind_front(&SessionReconciler::reconcile, &sessions)),
+      start("agent", cluster.agent_queue, reconcile_agent),
+      start("results", cluster.record_queue, std::bind_front(sweep, std::ref(cluster))),
+      start("schedule", cluster.schedule_queue,
+            std::bind_front(reconcile_schedule, std::ref(cluster), identity))};
+  service::set(kLeader, 1);
+  do {
+    publish_gauges(cluster);
+    const uint64_t before = std::exchange(writes, client->writes_sent());
+    service::add(kApiWrites, static_cast<double>(writes - before));
+  } while (http::sleep_for(std::chrono::seconds(1), stop));
+  service::set(kLeader, 0);
+}
+
+}  // namespace
+
+Result<> run_operator(const OperatorOptions& options, const std::function<void()>& ready,
+                      const std::stop_token& stop) {
+  PODPROF_ASSIGN(const std::string text, read_file(options.config_file));
+  const Result<Config> config = parse_config(text);
+  if (!config) return config.error().within(options.config_file);
+  PODPROF_ASSIGN(const kube::Connection connection, kube::in_cluster_connection());
+  PODPROF_ASSIGN(const auto client, kube::Client::connect(connection));
+  PODPROF_ASSIGN(const auto lease_client, kube::Client::connect(connection));
+
+  service::set(kLeader, 0);
+  ready();  // a replica that stands by is ready too, or a rolling update could never finish
+  kube::run_for_leader(
+      *lease_client,
+      {.ns = config->install_namespace, .lease = "podprof-operator", .identity = options.identity},
+      [&](const std::stop_token& term) { lead(client, *config, options.identity, term); }, stop);
+  return {};
+}
+
+}  // namespace podprof::control

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "common/base/error.h"
+
+namespace podprof::control {
+
+struct OperatorOptions {
+  std::string config_file;
+  std::string identity;  // unique among the replicas
+};
+
+// Stands for leader, and reconciles while it leads, until `stop`.
+Result<> run_operator(const OperatorOptions& options, const std::function<void()>& ready,
+                      const std::stop_token& stop);
+
+}  // namespace podprof::control

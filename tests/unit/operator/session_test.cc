@@ -1,0 +1,306 @@
+#include <gmock/gmock.h>
+
+#include "operator/budget.h"
+#include "operator/labels.h"
+#include "operator/session_plan.h"
+#include "operator/session_status.h"
+#include "operator/targets.h"
+#include "tests/unit/operator/world.h"
+
+namespace podprof::control {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+constexpr Time kStart{1'000'000s};
+
+// Plays the operator and the agents for one session, on a clock of its own.
+class SessionTest : public ::testing::Test {
+ protected:
+  SessionTest() {
+    world.add_pod("a", "node1");
+    world.add_pod("b", "node2");
+    session.spec.target.selector.match_labels = {{"app", "web"}};
+    session.status = begin_run(session, kStart);
+  }
+
+  // "Phase Reason" once the plans have settled at so long after the start.
+  std::string at(std::chrono::seconds elapsed) {
+    now = kStart + elapsed;
+    for (int pass = 0; pass < 5; ++pass) {
+      RunFacts facts{session, config, world, {}, 0, now, observing_since};
+      for (const auto& [node, capture] : captures)
+        facts.captures.push_back(std::make_shared<api::NodeCapture>(capture));
+      const RunPlan plan = plan_run(facts);
+      revisit_at = plan.revisit_at;
+      if (plan.status == session.status && plan.create.empty() && plan.update.empty() &&
+          plan.forget.empty()) {
+        expect_consistent_conditions();
+        return session.status.phase + " " + headline_of(session.status).reason;
+      }
+      session.status = plan.status;
+      if (plan.status.finished()) continue;
+      for (const auto& spec : plan.create) captures[spec.node_name] = {{.creation_time = now}, spec};
+      for (const auto& capture : plan.update) captures[capture.spec.node_name].spec = capture.spec;
+      for (const auto& capture : plan.forget) captures.erase(capture->spec.node_name);
+    }
+    return "never settles";
+  }
+
+  void expect_consistent_conditions() const {
+    const auto holds = [&](const char* type) {
+      return kube::find_condition(session.status.conditions, type)->holds();
+    };
+    EXPECT_EQ(holds("Ready") + holds("Reconciling") + holds("Stalled"), 1);
+    EXPECT_EQ(holds("Finished"), session.status.finished());
+    EXPECT_NE(headline_of(session.status).reason, "");
+  }
+
+  void agent(const std::string& node, const char* phase, const char* reason = "") {
+    api::CaptureStatus& status = captures.at(node).status;
+    if (status.start_time == kube::kNoTime) status.start_time = now;
+    status.phase = phase;
+    status.reason = reason;
+    status.covered_until = now;
+    status.tally.quality.samples = 100;
+  }
+
+  void start_both() {
+    ASSERT_EQ(at(0s), "Pending AgentStarting");
+    agent("node1", "Running");
+    agent("node2", "Running");
+    ASSERT_EQ(at(0s), "Running Capturing");
+  }
+
+  std::set<std::string> chosen(int64_t limit, const std::set<std::string>& captured = {}) const {
+    std::set<std::string> names;
+    for (const auto& [node, work] : resolve_targets(session, world, limit, captured).nodes) {
+      for (const auto& target : work.targets) names.insert(target.labels.at("k8s.pod.name"));
+    }
+    return names;
+  }
+
+  World world;
+  Config config{.install_namespace = "podprof-system"};
+  api::ProfileSession session{.meta = {.ns = "shop", .name = "web", .uid = "uid", .generation = 1}};
+  std::map<std::string, api::NodeCapture> captures;
+  Time now;
+  Time observing_since = kStart;
+  Time revisit_at;
+};
+
+TEST_F(SessionTest, ASlowAgentGetsItsFullTimeAndALateNodeEndsWithTheRun) {
+  at(0s);
+  agent("node1", "Running");
+  world.add_pod("c", "node3");
+  at(30s);
+  EXPECT_EQ(captures["node2"].spec.end_time, kube::kNoTime);
+  EXPECT_EQ(captures["node3"].spec.end_time, kStart + 60s);
+  agent("node1", "Succeeded");
+  EXPECT_EQ(at(70s), "Running AgentStarting");
+  agent("node2", "Succeeded");
+  EXPECT_EQ(at(130s), "Succeeded Completed");
+  EXPECT_EQ(session.status.nodes.items.front().reason, "JoinedTooLate");
+}
+
+TEST_F(SessionTest, ABrokenAgentDoesNotHoldUpTheOthersResults) {
+  world.agent_problems["node2"] = {"AgentImagePullFailed", "no such image"};
+  EXPECT_EQ(at(0s), "Pending AgentImagePullFailed");
+  agent("node1", "Running");
+  EXPECT_EQ(at(1s), "Running Capturing");
+  EXPECT_THAT(headline_of(session.status).message, HasSubstr("on node2: no such image"));
+  agent("node1", "Succeeded");
+  EXPECT_EQ(at(60s), "PartiallySucceeded AgentImagePullFailed");
+}
+
+TEST_F(SessionTest, AgentsThatNeverReportFailAtTheStartDeadline) {
+  at(0s);
+  EXPECT_EQ(at(300s), "Pending AgentStarting");
+  EXPECT_EQ(revisit_at, kStart + 301s);
+  EXPECT_EQ(at(301s), "Failed AgentStartTimeout");
+}
+
+TEST_F(SessionTest, ANodeThatIsNotReadyIsGivenUpOnlyAfterTheRun) {
+  start_both();
+  world.nodes["node2"].ready = false;
+  agent("node1", "Succeeded");
+  EXPECT_EQ(at(69s), "Running NodeLost");
+  EXPECT_EQ(at(70s), "PartiallySucceeded NodeLost");
+  EXPECT_THAT(session.status.quality->gaps, ElementsAre(api::Gap{"node2", kStart, kStart + 60s, "NodeLost"}));
+}
+
+TEST_F(SessionTest, SilenceDuringOurOwnAbsenceIsNotHeldAgainstAgents) {
+  start_both();
+  observing_since = kStart + 1h;
+  EXPECT_EQ(at(1h), "Running Capturing");
+  EXPECT_EQ(at(1h + 2min), "PartiallySucceeded AgentLost");
+}
+
+TEST_F(SessionTest, AnAgentWithABacklogIsWaitedForLonger) {
+  start_both();
+  agent("node1", "Succeeded");
+  agent("node2", "Running", "StoreUnavailable");
+  EXPECT_EQ(at(11min), "Running StoreUnavailable");
+  EXPECT_EQ(at(12min), "PartiallySucceeded StoreUnavailable");
+}
+
+TEST_F(SessionTest, ATimedRunWhosePodsLeftEndsOnTime) {
+  start_both();
+  world.pods.clear();
+  at(10s);
+  agent("node1", "Idle");
+  agent("node2", "Idle");
+  EXPECT_EQ(at(59s), "Running NoMatchingPods");
+  EXPECT_EQ(at(60s), "Succeeded Completed");
+}
+
+TEST_F(SessionTest, AContinuousSessionOutlivesItsNodesAndForgetsThemWithTheirResults) {
+  session.spec.duration = api::kContinuous;
+  start_both();
+  world.nodes.clear();
+  EXPECT_THAT(at(1h), ::testing::StartsWith("Running"));
+  world.add_pod("c", "node3");
+  EXPECT_EQ(at(2h), "Running AgentStarting");
+  agent("node3", "Running");
+  EXPECT_EQ(at(169h), "Running Capturing");
+  EXPECT_EQ(session.status.nodes.total, 1);
+}
+
+TEST_F(SessionTest, AStopIsNotTakenBack) {
+  start_both();
+  session.spec.stop = true;
+  at(1s);
+  session.spec.stop = false;
+  EXPECT_EQ(at(2s), "Running Stopping");
+  EXPECT_TRUE(captures["node1"].spec.stop && captures["node2"].spec.stop);
+}
+
+TEST_F(SessionTest, ALoweredLimitEndsARunAndKeepsItsResults) {
+  start_both();
+  config.limits.max_duration = 10s;
+  at(1s);
+  agent("node1", "Succeeded");
+  agent("node2", "Succeeded");
+  EXPECT_EQ(at(2s), "PartiallySucceeded LimitExceeded");
+}
+
+TEST_F(SessionTest, TheStatusOfAThousandNodesIsBoundedAndShowsTroubleFirst) {
+  for (int n = 3; n <= 1000; ++n) world.add_pod("pod" + std::to_string(n), "node" + std::to_string(n));
+  world.agent_problems["node999"] = {"AgentRejected", "full"};
+  EXPECT_EQ(at(0s), "Pending AgentRejected");
+  EXPECT_EQ(session.status.nodes.total, 1000);
+  EXPECT_EQ(session.status.nodes.items.size(), 20);
+}
+
+TEST_F(SessionTest, MaxPodsIsSpreadAndKeepsItsChoiceAsPodsArrive) {
+  session.spec.target.max_pods = 3;
+  for (int n = 0; n < 50; ++n) world.add_pod("crowd" + std::to_string(n), "node3");
+  const std::set<std::string> first = chosen(1000);
+  EXPECT_THAT(first, ElementsAre("a", "b", HasSubstr("crowd")));
+  for (int n = 0; n < 50; ++n) world.add_pod("new" + std::to_string(n), "node" + std::to_string(n));
+  EXPECT_EQ(chosen(1000, first), first);
+  EXPECT_EQ(chosen(2).size(), 2);
+}
+
+TEST_F(SessionTest, EveryKindOfWorkloadFindsItsOwnPods) {
+  const auto own = [&](const char* kind, const char* name) {
+    Pod& pod = world.add_pod(name, "node1");
+    pod.meta.owners = {{.kind = kind, .name = name, .controller = true}};
+    pod.meta.labels["pod-template-hash"] = "5d4f";
+  };
+  own("ReplicaSet", "web-5d4f");
+  own("ReplicaSet", "web-canary-5d4f");
+  own("StatefulSet", "web");
+  own("Job", "by-hand");
+  world.jobs["shop/by-hand"].meta.owners = {{.kind = "CronJob", .name = "web", .controller = true}};
+  const auto pods_of = [&](const char* kind, const char* name) {
+    session.spec.target = {.workload = api::WorkloadRef{kind, name}};
+    return chosen(1000);
+  };
+  EXPECT_THAT(pods_of("Deployment", "web"), ElementsAre("web-5d4f"));
+  EXPECT_THAT(pods_of("ReplicaSet", "web-canary-5d4f"), ElementsAre("web-canary-5d4f"));
+  EXPECT_THAT(pods_of("StatefulSet", "web"), ElementsAre("web"));
+  EXPECT_THAT(pods_of("CronJob", "web"), ElementsAre("by-hand"));
+  EXPECT_THAT(pods_of("Job", "by-hand"), ElementsAre("by-hand"));
+  EXPECT_THAT(pods_of("DaemonSet", "web"), ElementsAre());
+}
+
+TEST_F(SessionTest, ServiceLabelsPreferAnnotationsThenLabelsThenTheWorkload) {
+  Pod& pod = world.pods["a"];
+  const auto label = [&](const char* name) {
+    return container_labels(world.nodes["node1"], pod, pod.containers[0], {{"Deployment", "deploy"}})[name];
+  };
+  EXPECT_EQ(label("container.image.name"), "registry.test:5000/web");
+  EXPECT_EQ(label("service.version"), "1.2");
+  EXPECT_EQ(label("service.name"), "deploy");
+  pod.meta.labels["app.kubernetes.io/name"] = "named";
+  EXPECT_EQ(label("service.name"), "named");
+  pod.meta.annotations["resource.opentelemetry.io/service.name"] = std::string(100'000, 'x');
+  EXPECT_EQ(label("service.name"), std::string(253, 'x') + "...");
+}
+
+TEST(RunHash, ChangesOnlyWithWhatIsCaptured) {
+  const api::SessionSpec base{.types = {"cpu", "alloc"}, .target = {.pods = {"a", "b"}}};
+  api::SessionSpec same{
+      .types = {"alloc", "cpu"}, .window = 5s, .stop = true, .target = {.pods = {"b", "a"}}};
+  EXPECT_EQ(api::run_hash(same), api::run_hash(base));
+  for (const auto change :
+       {+[](api::SessionSpec& spec) { spec.types.pop_back(); },
+        +[](api::SessionSpec& spec) { ++spec.frequency; },
+        +[](api::SessionSpec& spec) { spec.duration = api::kContinuous; },
+        +[](api::SessionSpec& spec) { spec.run_key = "2"; },
+        +[](api::SessionSpec& spec) { spec.target.max_pods = 1; },
+        +[](api::SessionSpec& spec) { spec.target.node_selector.match_labels["a"] = "b"; }}) {
+    api::SessionSpec changed = base;
+    change(changed);
+    EXPECT_NE(api::run_hash(changed), api::run_hash(base));
+  }
+}
+
+TEST(Budget, CountsGrantsUntilTheyAreReturnedAndNeverMoreThanWasGranted) {
+  const auto capture = [](const char* phase, int64_t granted, int64_t stored) {
+    return std::make_shared<const api::NodeCapture>(
+        api::NodeCapture{{.uid = phase},
+                         {.output = {.granted_bytes = granted}},
+                         {.phase = phase, .config_map_bytes = stored}});
+  };
+  const Captures captures{capture("Running", 100, 10), capture("Succeeded", 100, 20),
+                          capture("Failed", 100, 9999)};
+  EXPECT_EQ(reported_bytes({}, captures), 130);
+  EXPECT_EQ(committed_bytes({.freed_bytes = 5}, captures), 215);
+  EXPECT_EQ(reported_bytes({.retired_bytes = 20, .last_retired = "Succeeded"}, captures), 130);
+}
+
+TEST(Budget, GrantsNeverAddUpToMoreThanTheClusterHasLeft) {
+  Headroom headroom({.config_map_bytes_per_session = 10'000, .config_map_bytes_total = 5000}, 0, 4000);
+  int64_t granted = 0;
+  for (int node = 0; node < 100; ++node)
+    granted += headroom.grant({.status = {.wanted_bytes = 90}}, 100).value_or(0);
+  EXPECT_GT(granted, 900);
+  EXPECT_LE(granted, 1000);
+}
+
+TEST(Config, RefusesWhatCouldNotWorkAndSaysWhere) {
+  const auto complaint = [](const std::string& yaml) {
+    return parse_config("namespace: a\n" + yaml).error().message;
+  };
+  EXPECT_THAT(complaint("defaultStore: s3"), HasSubstr("defaultStore"));
+  EXPECT_THAT(complaint("limits: {configMapBytesTotal: 5MB}"), HasSubstr("configMapBytesTotal"));
+  EXPECT_THAT(complaint("stores: {x: {s3: {bucket: b, endpoint: nowhere}}}"), HasSubstr("stores.x"));
+  EXPECT_THAT(complaint("limits: ["), HasSubstr("line"));
+}
+
+TEST(Config, GivesAgentsTheirOwnCredentials) {
+  const Config config = parse_config(
+                            "{namespace: a, stores: {configmap: {namespaces: [a]}, x: {s3: {bucket: b, "
+                            "credentialsSecret: all, agentCredentialsSecret: put}}}}")
+                            .value();
+  EXPECT_EQ(config.stores.at("x").for_operator.credentials_secret, "all");
+  EXPECT_EQ(config.stores.at("x").for_agents.credentials_secret, "put");
+  EXPECT_EQ(refusal_of({.meta = {.ns = "shop"}}, config)->remedy, "set output.store to one of: x");
+}
+
+}  // namespace
+}  // namespace podprof::control
