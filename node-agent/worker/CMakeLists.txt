@@ -1,0 +1,1 @@
+podprof_library(worker . podprof_service podprof_store)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "common/http/backoff.h"
+#include "common/store/store.h"
+#include "node-agent/worker/desk.h"
+
+namespace podprof::agent {
+
+// Stores a NodeCapture's spooled windows in order, and is the only writer of its status. A window leaves the
+// spool once the status counts it, so it is counted exactly once wherever the agent is killed.
+class Courier {
+ public:
+  Courier(Desk& desk, const api::NodeCapture& capture, std::shared_ptr<kube::Client> client);
+  void run(const std::stop_token& stop);
+
+ private:
+  struct View {
+    api::CaptureSpec spec;
+    Progress progress;
+    size_t spooled = 0;
+    Manifest front;
+  };
+
+  [[nodiscard]] View look() const;
+  // Stores the first window and counts it. False if it has to wait for a grant.
+  Result<bool> deliver(const View& view, const std::stop_token& stop);
+  Result<> upload(const View& view, Manifest& manifest, const std::stop_token& stop);
+  void describe(const View& view, bool all_delivered);
+  [[nodiscard]] bool gives_up(const View& view) const;
+  bool report(const std::stop_token& stop);
+
+  Desk& desk_;
+  kube::ObjectMeta meta_;
+  std::shared_ptr<kube::Client> client_;
+  api::CaptureStatus status_;
+  api::CaptureStatus reported_;
+
+  api::StoreRef store_ref_;
+  std::unique_ptr<store::Store> store_;
+  std::vector<api::Artifact> stored_parts_;  // of the first window
+  std::optional<Error> trouble_;             // why it is not stored
+  kube::Time blocked_since_ = kube::Time::max();
+  kube::Time over_since_ = kube::Time::max();
+};
+
+}  // namespace podprof::agent

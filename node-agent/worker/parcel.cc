@@ -1,0 +1,80 @@
+#include "node-agent/worker/parcel.h"
+
+#include <algorithm>
+
+#include "common/profile/pprof.h"
+#include "common/store/store.h"
+
+namespace podprof::agent {
+namespace {
+
+constexpr size_t kMaxNameBytes = 256;  // C++ names can run to many kilobytes
+
+kube::Time from_nanos(int64_t nanos) { return kube::after(kube::kNoTime, Duration(nanos)); }
+
+void add_functions(api::Tally& tally, const profile::Profile& profile) {
+  const size_t column = profile.default_column();
+  std::map<profile::StringId, double> by_name;
+  for (size_t sample = 0; sample < profile.samples.size(); ++sample) {
+    const auto value = static_cast<double>(profile.values_of(sample)[column]);
+    const auto stack = profile.stack(sample);
+    tally.total_value += value;
+    if (value == 0 || stack.empty()) continue;
+    const auto& lines = profile.locations[stack.front()].lines;
+    if (!lines.empty()) by_name[profile.functions[lines.front().function].name] += value;
+  }
+  for (const auto& [name, value] : by_name)
+    tally.self_values[kube::clip(profile.strings[name], kMaxNameBytes)] += value;
+}
+
+api::Tally summarise(const Window& window, const std::string& node) {
+  api::Tally tally{.quality = window.profile.quality.value_or(profile::Quality{})};
+  for (auto& [reason, message] : tally.quality.notices) message = kube::clip(message, 1024);
+  add_functions(tally, window.profile);
+  for (const ProcessSummary& process : window.processes) {
+    const auto label = [&](const char* name) { return kube::value_of(process.target_labels, name); };
+    tally.processes.push_back({label("k8s.namespace.name"), label("k8s.pod.name"),
+                               label("k8s.container.name"), node, process.pid,
+                               kube::clip(process.name, kMaxNameBytes), process.runtime, process.samples});
+  }
+  tally.trim();
+  return tally;
+}
+
+}  // namespace
+
+Parcel pack(Window window, const api::CaptureSpec& spec) {
+  profile::Profile& profile = window.profile;
+  Parcel parcel{.manifest = {.start = from_nanos(profile.time_nanos),
+                             .end = from_nanos(profile.time_nanos + profile.duration_nanos),
+                             .tally = summarise(window, spec.node_name)}};
+  if (profile.samples.empty()) return parcel;
+
+  profile.origin = {.session_uid = spec.session.uid, .run = spec.session.run};
+  // Parts fit a ConfigMap whatever the store, as a session may switch stores while they wait in the spool.
+  Result<std::vector<std::string>> parts = profile::encode_pprof_parts(profile, store::kMaxPartBytes);
+  if (!parts) {
+    profile::Quality quality{.lost = parcel.manifest.tally.quality.lost};
+    quality.lost["WindowNotEncoded"] = parcel.manifest.tally.quality.samples;
+    quality.notices["WindowNotEncoded"] = parts.error().describe();
+    parcel.manifest.tally = {.quality = std::move(quality)};
+    return parcel;
+  }
+  parcel.parts = *std::move(parts);
+  for (const std::string& part : parcel.parts) parcel.manifest.part_bytes.push_back(std::ssize(part));
+  return parcel;
+}
+
+void account_for(api::CaptureStatus& status, const Manifest& manifest, const std::string& node) {
+  if (status.start_time == kube::kNoTime) status.start_time = manifest.start;
+  const kube::Time covered = std::max(status.covered_until, status.start_time);
+  if (!manifest.gap_reason.empty() && manifest.start > covered) {
+    status.tally += {.gap_micros = (manifest.start - covered).count(),
+                     .gaps = {{node, covered, manifest.start, manifest.gap_reason}}};
+  }
+  status.tally += manifest.tally;
+  status.tally.trim();
+  status.covered_until = std::max(covered, manifest.end);
+}
+
+}  // namespace podprof::agent

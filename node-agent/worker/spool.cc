@@ -1,0 +1,156 @@
+#include "node-agent/worker/spool.h"
+
+#include <spdlog/spdlog.h>
+
+#include <filesystem>
+
+#include "common/api/fields.h"
+#include "common/base/file.h"
+#include "common/service/metrics.h"
+
+namespace podprof::agent {
+
+// A spooled window is its manifest as one line of JSON, and then its parts.
+void fields(kube::Is<Manifest> auto& manifest, auto&& field) {
+  field("start", manifest.start);
+  field("end", manifest.end);
+  field("gapReason", manifest.gap_reason);
+  field("tally", manifest.tally);
+  field("partBytes", manifest.part_bytes);
+}
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr service::Gauge kSpoolBytes{"podprof_agent_spool_bytes", "Windows that wait to be stored."};
+constexpr service::Counter kDropped{"podprof_agent_windows_dropped_total",
+                                    "Windows that the spool had no room for."};
+constexpr size_t kMaxFileBytes = 1024 * kMebibyte;
+
+std::set<fs::path> children_of(const std::string& folder) {
+  std::set<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator it(folder, error); !error && it != fs::directory_iterator();
+       it.increment(error)) {
+    children.insert(it->path());
+  }
+  return children;
+}
+
+void remove_quietly(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+Result<Parcel> read_parcel(const std::string& path) {
+  PODPROF_ASSIGN(const std::string bytes, read_file(path, kMaxFileBytes));
+  const Error damaged{"SpoolDamaged", path + " is not a whole window"};
+  size_t offset = bytes.find('\n');
+  const Result<kube::Json> header = kube::parse_json(std::string_view(bytes).substr(0, offset));
+  if (offset++ == std::string::npos || !header) return damaged;
+  Parcel parcel{.manifest = kube::decoded<Manifest>(*header)};
+  for (const size_t size : parcel.manifest.part_bytes) {
+    if (size > bytes.size() - offset) return damaged;
+    parcel.parts.push_back(bytes.substr(offset, size));
+    offset += size;
+  }
+  return parcel;
+}
+
+}  // namespace
+
+Result<> SpoolVolume::keep_only(const std::set<std::string>& owners) const {
+  std::error_code error;
+  fs::create_directories(directory_, error);
+  if (error) return system_error("making the spool " + directory_, error.value());
+  for (const fs::path& child : children_of(directory_)) {
+    if (!owners.contains(child.filename())) remove_quietly(child);
+  }
+  return {};
+}
+
+bool SpoolVolume::reserve(size_t bytes) {
+  const bool fits = (used_ += bytes) <= limit_;
+  release(fits ? 0 : bytes);
+  return fits;
+}
+
+void SpoolVolume::release(size_t bytes) { service::set(kSpoolBytes, static_cast<double>(used_ -= bytes)); }
+
+Spool::Spool(SpoolVolume& volume, const std::string& owner, kube::Time delivered_until)
+    : volume_(volume), folder_(volume.folder_of(owner)) {
+  std::error_code ignored;  // a write reports it
+  fs::create_directories(folder_, ignored);
+  for (const fs::path& path : children_of(folder_)) recover(path, delivered_until);
+}
+
+Spool::~Spool() {
+  if (bequeathed_) return;
+  while (!entries_.empty()) pop();
+  remove_quietly(folder_);
+}
+
+void Spool::recover(const std::string& path, kube::Time delivered_until) {
+  Result<Parcel> parcel = read_parcel(path);
+  std::error_code error;
+  const size_t bytes = fs::file_size(path, error);
+  if (!path.ends_with(".window") || !parcel || error || parcel->manifest.end <= delivered_until ||
+      !volume_.reserve(bytes)) {
+    remove_quietly(path);
+    return;
+  }
+  entries_.push_back({std::move(parcel->manifest), path, bytes});
+}
+
+void Spool::push(Parcel parcel) {
+  Manifest& manifest = parcel.manifest;
+  // Should this process die, what it knew of dropped windows goes with it. A break is still seen as one.
+  if (manifest.gap_reason.empty() && !entries_.empty() && entries_.back().manifest.end == manifest.start) {
+    manifest.gap_reason = "SpoolFull";
+  }
+  std::string bytes = kube::dump(kube::encode(manifest)) + "\n";
+  for (const std::string& part : parcel.parts) bytes += part;
+
+  while (!volume_.reserve(bytes.size())) {
+    service::add(kDropped);
+    if (entries_.size() < 2 || !volume_.could_hold(bytes.size())) {
+      push_gap(manifest.end, "SpoolFull");
+      return;
+    }
+    discard(entries_[1]);
+    entries_.erase(entries_.begin() + 1);
+    (entries_.size() > 1 ? entries_[1].manifest : manifest).gap_reason = "SpoolFull";
+  }
+  const std::string path = fmt::format("{}/{:020}.window", folder_, manifest.end.time_since_epoch().count());
+  if (const Result<> written = write_file(path, bytes); !written) {
+    spdlog::error("a window is lost: {}", written.error().describe());
+    volume_.release(bytes.size());
+    push_gap(manifest.end, "SpoolFailed");
+    return;
+  }
+  entries_.push_back({std::move(manifest), path, bytes.size()});
+}
+
+void Spool::push_gap(kube::Time end, std::string reason) {
+  if (entries_.size() > 1 && entries_.back().path.empty()) entries_.pop_back();
+  entries_.push_back({.manifest = {.start = end, .end = end, .gap_reason = std::move(reason)}});
+}
+
+Result<std::vector<std::string>> Spool::read_front() const {
+  if (front().part_bytes.empty()) return std::vector<std::string>();
+  PODPROF_ASSIGN(Parcel parcel, read_parcel(entries_.front().path));
+  return std::move(parcel.parts);
+}
+
+void Spool::pop() {
+  discard(entries_.front());
+  entries_.pop_front();
+}
+
+void Spool::discard(const Entry& entry) {
+  if (!entry.path.empty()) remove_quietly(entry.path);
+  volume_.release(entry.bytes);
+}
+
+}  // namespace podprof::agent
