@@ -9,9 +9,9 @@ import re
 
 import pytest
 
-from support.cluster import ROOT, WORKLOADS_IMAGE, Cluster, Namespace
-
-INSTALL_NAMESPACE = "podprof-system"
+from support.chart import INSTALL_NAMESPACE, Installation
+from support.cluster import IMAGE, ROOT, WORKLOADS_IMAGE, Cluster, Namespace
+from support.minio import KEYS, Minio
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +21,39 @@ def cluster():
     with contextlib.nullcontext(Cluster(running)) if running else Cluster.started(nodes=2) as cluster:
         cluster.load(WORKLOADS_IMAGE)
         yield cluster
+
+
+@pytest.fixture(scope="session")
+def minio(cluster, tmp_path_factory):
+    server = Minio(cluster, tmp_path_factory.mktemp("minio"))
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def installation(cluster, minio):
+    """The chart, with whatever values the last test left. A test that needs others calls upgrade()."""
+    cluster.load(IMAGE)
+    stores = {
+        "minio": minio.settings(prefix="some/prefix"),
+        "wrong-keys": minio.settings(credentialsSecret="wrong-keys"),
+        "no-secret": minio.settings(credentialsSecret="absent"),
+        "untrusted": minio.settings(caBundle=""),
+        "private": minio.settings() | {"namespaces": ["elsewhere"]},
+    }
+    installation = Installation(cluster, {"stores": stores, "agent": {"idleTimeout": "10m"}})
+    installation.upgrade()
+    for name, keys in {"minio": KEYS, "wrong-keys": KEYS | {"AWS_SECRET_ACCESS_KEY": "wrong"}}.items():
+        installation.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": keys})
+    return installation
+
+
+@pytest.fixture
+def podprof(installation):
+    """The chart with its usual values."""
+    installation.upgrade()
+    return installation
 
 
 @pytest.fixture

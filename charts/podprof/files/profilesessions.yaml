@@ -1,0 +1,569 @@
+# Copied from crds/profilesessions.yaml by scripts/generate.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: profilesessions.podprof.dev
+spec:
+  group: podprof.dev
+  scope: Namespaced
+  names:
+    kind: ProfileSession
+    listKind: ProfileSessionList
+    plural: profilesessions
+    singular: profilesession
+    shortNames: [prof]
+    categories: [podprof]
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Phase, type: string, jsonPath: .status.phase}
+        - {name: Types, type: string, jsonPath: .spec.types}
+        - {name: Pods, type: integer, jsonPath: .status.pods}
+        - {name: Samples, type: integer, jsonPath: .status.samples}
+        - {name: Hottest, type: string, jsonPath: '.status.topFunctions[0].name'}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Finished")].reason'}
+        - {name: Run, type: integer, jsonPath: .status.run, priority: 1}
+        - {name: Message, type: string, jsonPath: '.status.conditions[?(@.type=="Finished")].message', priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Profiles running pods, unmodified, and stores the results as pprof files.
+          type: object
+          x-kubernetes-validations:
+            - rule: has(self.spec)
+              message: 'say what to profile, as in spec: {target: {selector: {matchLabels: {app: checkout}}}}'
+              fieldPath: .spec
+              reason: FieldValueRequired
+          properties:
+            apiVersion: {description: podprof.dev/v1alpha1, type: string}
+            kind: {description: ProfileSession, type: string}
+            metadata: {type: object}
+            spec:
+              description: >-
+                What to profile, how, and where the results go. Changing types, frequency, duration, target or runKey starts
+                a new run.
+              type: object
+              x-kubernetes-validations:
+                - rule: has(self.target)
+                  message: 'say what to profile, as in target: {selector: {matchLabels: {app: checkout}}}'
+                  fieldPath: .target
+                  reason: FieldValueRequired
+              properties:
+                types:
+                  description: Any of cpu (time running), off-cpu (time waiting) and alloc (memory allocated).
+                  type: array
+                  default: [cpu]
+                  maxItems: 8
+                  x-kubernetes-validations:
+                    - rule: "size(self) > 0 && self.all(t, t in ['cpu', 'off-cpu', 'alloc'])"
+                      message: must list one or more of cpu, off-cpu and alloc
+                  items: {type: string, maxLength: 32}
+                frequency:
+                  description: Samples a second on each CPU, 1 to 1000.
+                  type: integer
+                  format: int64
+                  default: 50
+                  x-kubernetes-validations:
+                    - rule: self >= 1 && self <= 1000
+                      message: must be from 1 to 1000 samples a second; leave it out for 50
+                duration:
+                  description: How long to capture, 1s to 24h, or "continuous".
+                  x-kubernetes-int-or-string: true
+                  maxLength: 32
+                  default: 1m
+                  x-kubernetes-validations:
+                    - rule: >-
+                        type(self) == string && (self == 'continuous' || self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h)){1,3}$')
+                        && duration(self) >= duration('1s') && duration(self) <= duration('24h'))
+                      message: must be a number with a unit (s, m or h) from 1s to 24h, such as 30s, or "continuous"
+                window:
+                  description: How often results are uploaded, 1s to 1h. An edit applies from the next window.
+                  x-kubernetes-int-or-string: true
+                  maxLength: 32
+                  default: 1m
+                  x-kubernetes-validations:
+                    - rule: >-
+                        type(self) == string && (self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h)){1,3}$') && duration(self)
+                        >= duration('1s') && duration(self) <= duration('1h'))
+                      message: must be a number with a unit (s, m or h) from 1s to 1h, such as 1m
+                startDeadline:
+                  description: >-
+                    How long to wait for a first target, and for each node's agent, 1s to 24h. A continuous session waits
+                    for ever.
+                  x-kubernetes-int-or-string: true
+                  maxLength: 32
+                  default: 5m
+                  x-kubernetes-validations:
+                    - rule: >-
+                        type(self) == string && (self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h)){1,3}$') && duration(self)
+                        >= duration('1s') && duration(self) <= duration('24h'))
+                      message: must be a number with a unit (s, m or h) from 1s to 24h, such as 5m
+                stop:
+                  description: True ends the run now and keeps its results. False again restarts nothing.
+                  type: boolean
+                  default: false
+                runKey:
+                  description: Any text. Changing it starts a new run.
+                  type: string
+                  maxLength: 253
+                readiness:
+                  description: >-
+                    When Ready becomes true. Finished: once a timed run has its results, or while a continuous one captures.
+                    Accepted: at once, so that profiling never holds up or fails a rollout.
+                  type: string
+                  maxLength: 32
+                  default: Finished
+                  x-kubernetes-validations:
+                    - rule: "self in ['Finished', 'Accepted']"
+                      message: must be Finished or Accepted
+                ttlAfterFinished:
+                  description: >-
+                    Deletes this object so long after it finishes. Leave it unset under GitOps, which would create the session
+                    again.
+                  x-kubernetes-int-or-string: true
+                  maxLength: 32
+                  x-kubernetes-validations:
+                    - rule: >-
+                        type(self) == string && (self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h)){1,3}$') && duration(self)
+                        >= duration('0s') && duration(self) <= duration('8760h'))
+                      message: must be a number with a unit (s, m or h) from 0s to 8760h, such as 24h
+                target:
+                  description: >-
+                    What to profile. Set one of selector, workload, pods and wholeNode; the other fields narrow it. Targets
+                    are followed as pods and containers come and go.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: >-
+                        [has(self.selector), has(self.workload), has(self.pods), has(self.wholeNode) && self.wholeNode].exists_one(set,
+                        set)
+                      message: set exactly one of selector, workload, pods and wholeNode
+                    - rule: >-
+                        !(has(self.wholeNode) && self.wholeNode) || has(self.nodeSelector) || (has(self.allNodes) && self.allNodes)
+                      message: 'wholeNode needs a nodeSelector, or allNodes: true'
+                    - rule: >-
+                        !(has(self.allNodes) && self.allNodes) || (has(self.wholeNode) && self.wholeNode) && !has(self.nodeSelector)
+                      message: allNodes goes with wholeNode, in place of a nodeSelector
+                    - rule: '!(has(self.allNamespaces) && self.allNamespaces) || !has(self.namespaceSelector)'
+                      message: set namespaceSelector or allNamespaces, not both
+                    - rule: >-
+                        !(has(self.wholeNode) && self.wholeNode) || !(has(self.containers) || has(self.maxPods) || has(self.namespaceSelector)
+                        || (has(self.allNamespaces) && self.allNamespaces))
+                      message: >-
+                        wholeNode takes every pod on a node: remove containers, maxPods, namespaceSelector and allNamespaces,
+                        or select pods instead
+                  properties:
+                    selector:
+                      description: Pods by label.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: >-
+                            has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                            > 0
+                          message: >-
+                            is empty and would match everything: give matchLabels or matchExpressions, as in {matchLabels:
+                            {app: checkout}}
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be present with these values.
+                          type: object
+                          maxProperties: 32
+                          additionalProperties: {type: string, maxLength: 63}
+                        matchExpressions:
+                          description: Requirements that must all hold.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required: [key, operator]
+                            x-kubernetes-validations:
+                              - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                            properties:
+                              key:
+                                description: The label's name.
+                                type: string
+                                minLength: 1
+                                maxLength: 317
+                              operator:
+                                description: How the label is tested.
+                                type: string
+                                enum: [In, NotIn, Exists, DoesNotExist]
+                              values:
+                                description: The values for In and NotIn.
+                                type: array
+                                maxItems: 64
+                                items: {type: string, maxLength: 63}
+                    workload:
+                      description: The pods of a workload, through its rollouts.
+                      type: object
+                      required: [kind, name]
+                      properties:
+                        kind:
+                          description: Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or CronJob.
+                          type: string
+                          maxLength: 32
+                          x-kubernetes-validations:
+                            - rule: "self in ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'Job', 'CronJob']"
+                              message: must be Deployment, StatefulSet, DaemonSet, ReplicaSet, Job or CronJob
+                        name:
+                          description: The workload's name.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                    pods:
+                      description: Pods by name.
+                      type: array
+                      minItems: 1
+                      maxItems: 500
+                      items: {type: string, minLength: 1, maxLength: 253}
+                    wholeNode:
+                      description: >-
+                        Every process on the nodes of nodeSelector or allNodes, in a pod or not. Only in podprof's own namespace.
+                      type: boolean
+                    namespaceSelector:
+                      description: >-
+                        Looks for pods in the namespaces with these labels, not in the session's own. Only in podprof's
+                        own namespace.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: >-
+                            has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                            > 0
+                          message: >-
+                            is empty and would match everything: give matchLabels or matchExpressions, as in {matchLabels:
+                            {team: a}}, or set allNamespaces: true
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be present with these values.
+                          type: object
+                          maxProperties: 32
+                          additionalProperties: {type: string, maxLength: 63}
+                        matchExpressions:
+                          description: Requirements that must all hold.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required: [key, operator]
+                            x-kubernetes-validations:
+                              - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                            properties:
+                              key:
+                                description: The label's name.
+                                type: string
+                                minLength: 1
+                                maxLength: 317
+                              operator:
+                                description: How the label is tested.
+                                type: string
+                                enum: [In, NotIn, Exists, DoesNotExist]
+                              values:
+                                description: The values for In and NotIn.
+                                type: array
+                                maxItems: 64
+                                items: {type: string, maxLength: 63}
+                    allNamespaces:
+                      description: Looks for pods in every namespace. Only in podprof's own namespace.
+                      type: boolean
+                    nodeSelector:
+                      description: Only the nodes with these labels.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: >-
+                            has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions) && size(self.matchExpressions)
+                            > 0
+                          message: >-
+                            is empty and would match everything: give matchLabels or matchExpressions, as in {matchLabels:
+                            {pool: batch}}
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be present with these values.
+                          type: object
+                          maxProperties: 32
+                          additionalProperties: {type: string, maxLength: 63}
+                        matchExpressions:
+                          description: Requirements that must all hold.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required: [key, operator]
+                            x-kubernetes-validations:
+                              - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                                message: In and NotIn need values; Exists and DoesNotExist take none
+                            properties:
+                              key:
+                                description: The label's name.
+                                type: string
+                                minLength: 1
+                                maxLength: 317
+                              operator:
+                                description: How the label is tested.
+                                type: string
+                                enum: [In, NotIn, Exists, DoesNotExist]
+                              values:
+                                description: The values for In and NotIn.
+                                type: array
+                                maxItems: 64
+                                items: {type: string, maxLength: 63}
+                    allNodes: {description: 'With wholeNode, every node.', type: boolean}
+                    containers:
+                      description: >-
+                        Only the containers with these names. Unset, all that run, sidecars and init containers included.
+                      type: array
+                      minItems: 1
+                      maxItems: 64
+                      items: {type: string, minLength: 1, maxLength: 63}
+                    processes:
+                      description: >-
+                        Only the processes that have one of the names or one of the pids. It never reaches outside a selected
+                        container, even under hostPID.
+                      type: object
+                      x-kubernetes-validations:
+                        - rule: has(self.names) || has(self.pids)
+                          message: 'is empty: give names or pids, as in {names: [java]}'
+                      properties:
+                        names:
+                          description: Names of executables, such as java.
+                          type: array
+                          minItems: 1
+                          maxItems: 64
+                          items: {type: string, minLength: 1, maxLength: 255}
+                        pids:
+                          description: Process ids, as the container sees them.
+                          type: array
+                          minItems: 1
+                          maxItems: 64
+                          items: {type: integer, format: int32, minimum: 1, maximum: 4194304}
+                    maxPods:
+                      description: >-
+                        At most this many pods: a stable choice, spread over nodes. Unset, all of them, up to the administrator's
+                        limit.
+                      type: integer
+                      format: int64
+                      x-kubernetes-validations:
+                        - rule: self >= 1
+                          message: must be at least 1; leave it out to profile every matching pod
+                output:
+                  description: Where results go and how long they stay. An edit applies from the next window.
+                  type: object
+                  default: {}
+                  properties:
+                    store:
+                      description: "configmap, or a store named in the chart's values. Unset, the chart's defaultStore."
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                    retention:
+                      description: How long each result is kept, 1s to 8760h.
+                      x-kubernetes-int-or-string: true
+                      maxLength: 32
+                      default: 168h
+                      x-kubernetes-validations:
+                        - rule: >-
+                            type(self) == string && (self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h)){1,3}$') && duration(self)
+                            >= duration('1s') && duration(self) <= duration('8760h'))
+                          message: must be a number with a unit (s, m or h) from 1s to 8760h, such as 168h
+                    deletionPolicy:
+                      description: 'Delete: results go with the session. Retain: they have no owner and stay until they
+                        expire.'
+                      type: string
+                      maxLength: 32
+                      default: Delete
+                      x-kubernetes-validations:
+                        - rule: "self in ['Delete', 'Retain']"
+                          message: must be Delete or Retain
+            status:
+              description: How the latest run is going.
+              type: object
+              default: {observedGeneration: -1}
+              properties:
+                phase:
+                  description: Pending, Running, Succeeded, PartiallySucceeded or Failed.
+                  type: string
+                conditions:
+                  description: Finished, which is true on every ending, and kstatus's Ready, Reconciling and Stalled.
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {description: Which condition this is., type: string}
+                      status:
+                        description: Whether it holds.
+                        type: string
+                        enum: ['True', 'False', Unknown]
+                      reason: {description: A stable word for why., type: string}
+                      message: {description: What happened and what to do., type: string}
+                      observedGeneration:
+                        description: The generation that it describes.
+                        type: integer
+                        format: int64
+                      lastTransitionTime:
+                        description: When its status last changed.
+                        type: string
+                        format: date-time
+                observedGeneration:
+                  description: The generation that this status describes.
+                  type: integer
+                  format: int64
+                  default: -1
+                run: {description: 'The run''s number, from 1.', type: integer, format: int64}
+                runHash:
+                  description: A digest of the fields whose change starts a new run.
+                  type: string
+                acceptedTime:
+                  description: When the operator first saw this run. startDeadline counts from here.
+                  type: string
+                  format: date-time
+                startTime:
+                  description: When the first node began to capture.
+                  type: string
+                  format: date-time
+                stopTime:
+                  description: 'When the operator saw stop: true.'
+                  type: string
+                  format: date-time
+                completionTime: {description: When the run finished., type: string, format: date-time}
+                pods:
+                  description: How many pods were profiled.
+                  type: integer
+                  format: int64
+                samples:
+                  description: How many stacks are in the stored results.
+                  type: integer
+                  format: int64
+                topFunctions:
+                  description: >-
+                    The ten functions with the most self time or bytes, for the first of cpu, off-cpu and alloc that was
+                    asked for.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {description: The function., type: string}
+                      share: {description: 'Its share of the total, 0 to 1.', type: number}
+                processes:
+                  description: The twenty busiest processes.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      namespace: {description: The pod's namespace., type: string}
+                      pod: {description: 'Its pod, if it has one.', type: string}
+                      container: {description: Its container., type: string}
+                      node: {description: Its node., type: string}
+                      pid:
+                        description: Its id, as its container sees it.
+                        type: integer
+                        format: int64
+                      name: {description: Its executable's name., type: string}
+                      runtime: {description: 'What it runs on, such as native or go.', type: string}
+                      samples: {description: Its samples., type: integer, format: int64}
+                quality:
+                  description: How far the results can be trusted, and what they cost.
+                  type: object
+                  properties:
+                    completeStacks:
+                      description: The share of stacks that reach their thread's root, 0 to 1.
+                      type: number
+                    namedFrames: {description: 'The share of frames that have a name, 0 to 1.', type: number}
+                    lostSamples:
+                      description: Samples that are not in the totals, by cause.
+                      type: object
+                      additionalProperties: {type: integer, format: int64}
+                    agentCPUSeconds: {description: CPU time that the agents spent., type: number}
+                    bpfCPUSeconds: {description: CPU time that BPF programs took from the nodes., type: number}
+                    gapSeconds:
+                      description: Time that the results do not cover, summed over nodes.
+                      type: number
+                    gaps:
+                      description: The latest ten gaps.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          node: {description: The node., type: string}
+                          startTime: {description: When the gap began., type: string, format: date-time}
+                          endTime: {description: When it ended., type: string, format: date-time}
+                          reason: {description: A stable word for why., type: string}
+                    notices:
+                      description: What else a reader of the results should know.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          reason: {description: A stable word., type: string}
+                          message: {description: What it means and what to do., type: string}
+                nodes:
+                  description: The nodes that take part.
+                  type: object
+                  properties:
+                    total: {description: How many there are., type: integer, format: int64}
+                    running: {description: How many are capturing., type: integer, format: int64}
+                    succeeded:
+                      description: How many have finished well.
+                      type: integer
+                      format: int64
+                    failed:
+                      description: How many have failed or are lost.
+                      type: integer
+                      format: int64
+                    items:
+                      description: Up to twenty, those in trouble first.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {description: The node., type: string}
+                          phase: {description: 'Pending, Running, Idle, Succeeded or Failed.', type: string}
+                          reason:
+                            description: A stable word for what is wrong, if anything is.
+                            type: string
+                          message: {description: What happened and what to do., type: string}
+                          samples: {description: Its stored samples., type: integer, format: int64}
+                artifacts:
+                  description: Where the results are. Each artifact is a gzipped pprof file.
+                  type: object
+                  properties:
+                    total:
+                      description: How many this run has stored, including those that have expired since.
+                      type: integer
+                      format: int64
+                    bytes: {description: Their size., type: integer, format: int64}
+                    expired: {description: True once all of them have expired., type: boolean}
+                    stores:
+                      description: The stores that hold results of this session, of any run.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {description: 'Its name in the chart''s values, or configmap.', type: string}
+                          s3:
+                            description: Where an object store is.
+                            type: object
+                            properties:
+                              endpoint: {description: Its URL; unset for AWS., type: string}
+                              bucket: {description: The bucket., type: string}
+                              region: {description: The region., type: string}
+                              prefix: {description: What every key starts with., type: string}
+                              addressing: {description: path or virtualHost; unset to choose., type: string}
+                              caBundle: {description: 'The authorities to trust, in PEM form.', type: string}
+                    items:
+                      description: The latest twenty.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {description: "The ConfigMap's name or the object's key.", type: string}
+                          store: {description: The store that holds it., type: string}
+                          node: {description: The node that it comes from., type: string}
+                          startTime: {description: When its window began., type: string, format: date-time}
+                          bytes: {description: Its size., type: integer, format: int64}

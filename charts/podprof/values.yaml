@@ -1,0 +1,112 @@
+# One image holds the operator and the agent. `scripts/image` builds this one; push it where your nodes can pull.
+image:
+  repository: localhost/podprof
+  tag: dev
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Stops all capture. Timed runs end and keep what they have; continuous ones go on when this is false again.
+paused: false
+
+# Object stores that sessions may name in output.store. See docs/stores.md.
+stores: {}
+#  profiles:
+#    namespaces: [shop]                # who may use it; unset for all
+#    s3:
+#      bucket: profiles
+#      region: eu-north-1
+#      endpoint: https://minio.example # unset for AWS
+#      prefix: production
+#      addressing: path                # or virtualHost; unset to choose
+#      caBundle: ""                    # PEM, for a private authority
+#      credentialsSecret: s3-keys      # unset for web identity or EKS Pod Identity
+#      agentCredentialsSecret: s3-put  # optional put-only keys for the agents
+#  configmap:
+#    namespaces: [shop]
+defaultStore: configmap
+
+limits:
+  maxFrequency: 1000
+  # A duration such as 1h refuses longer sessions, and continuous ones.
+  maxDuration: continuous
+  # For each session. Past it a stable choice is profiled, and the status says so.
+  maxPods: 1000
+  # Further sessions wait for their turn.
+  maxConcurrentSessions: 100
+  # What results may take of etcd.
+  configMapBytesPerSession: 32Mi
+  configMapBytesTotal: 256Mi
+
+# Servers to ask for the names of stripped programs. They learn those programs' build IDs.
+debuginfod:
+  urls: []
+  # The namespaces whose sessions use them; "*" for all.
+  namespaces: []
+  cacheSize: 1Gi
+
+crds:
+  install: true
+  # Deleting a CRD deletes every session and its results, so an uninstall leaves them.
+  keep: true
+
+log:
+  format: json
+  level: info
+
+operator:
+  # One leads and the others stand by.
+  replicas: 1
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
+  env: []
+  volumes: []
+  volumeMounts: []
+
+agent:
+  # onDemand: the operator starts an agent on a node while it has work.
+  # daemonSet: agents stay resident, and the operator has no right to create pods.
+  mode: onDemand
+  # How long an onDemand agent waits for more work before it is removed.
+  idleTimeout: 30s
+  # Overrides parts of `image` for the agent.
+  image: {}
+
+  capabilities: [BPF, PERFMON, SYS_PTRACE, SYSLOG, DAC_READ_SEARCH, CHECKPOINT_RESTORE]
+  # Adds SYS_ADMIN, which some kernels demand for perf events or for `alloc`. A session's status says when.
+  sysAdmin: false
+  # Runs on kernel versions that a profiler can lock up. Only for kernels that are known to carry the fix.
+  allowUnsafeKernel: false
+  # The share of a target's time that `alloc` may take.
+  allocBudget: 0.05
+  # Room on the node's disk for windows that wait while a store is down.
+  spoolSize: 256Mi
+
+  # The node in trouble is often full or tainted, so an agent requests nothing and tolerates everything.
+  resources:
+    requests: {cpu: "0", memory: "0"}
+    limits: {memory: 1Gi}
+  tolerations:
+    - operator: Exists
+  nodeSelector: {}
+  # Unset, the chart's own class: a high priority that preempts nobody.
+  priorityClassName: ""
+
+  seccompProfile: {type: RuntimeDefault}
+  # The runtimes' default AppArmor profile and SELinux type forbid reading other containers' processes.
+  appArmorProfile: {type: Unconfined}
+  seLinuxOptions: {type: spc_t}
+
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccountAnnotations: {}
+  env: []
+  volumes: []
+  volumeMounts: []

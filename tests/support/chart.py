@@ -1,0 +1,65 @@
+"""podprof as the chart installs it."""
+
+import contextlib
+import json
+
+from support.cluster import ROOT, Namespace, wait_until
+
+CHART = ROOT / "charts/podprof"
+INSTALL_NAMESPACE = "podprof-system"
+
+
+def merged(base, changes):
+    both = {key: merged(base[key], value) for key, value in changes.items() if isinstance(base.get(key), dict)}
+    return base | changes | both
+
+
+class Installation(Namespace):
+    def __init__(self, cluster, values):
+        super().__init__(cluster, INSTALL_NAMESPACE)
+        self.base_values = values
+        self.values = None
+
+    def upgrade(self, **changes):
+        """Installs the base values with these changes, and waits until an operator that has them leads."""
+        values = merged(self.base_values, changes)
+        if values == self.values:
+            return
+        self.values = None
+        arguments = ["--install", "podprof", CHART, "--namespace", self.name, "--create-namespace", "--values=-"]
+        self.cluster.helm("upgrade", *arguments, stdin=json.dumps(values))
+        self.kubectl("rollout", "status", "deployment/podprof-operator", "--timeout=180s")
+        wait_until(self.leader, "an operator to lead")
+        self.values = values
+
+    def pods(self, component, *arguments):
+        return self.list("pods", f"--selector=app.kubernetes.io/component={component}", *arguments)
+
+    def agent_on(self, node):
+        return next(iter(self.pods("agent", f"--field-selector=spec.nodeName={node}")), None)
+
+    def leader(self):
+        holder = self.kubectl("get", "lease/podprof-operator", "-o=jsonpath={.spec.holderIdentity}", check=False).stdout
+        alive = (pod for pod in self.pods("operator") if "deletionTimestamp" not in pod["metadata"])
+        return next((pod for pod in alive if pod["metadata"]["name"] == holder), None)
+
+    def metrics(self, pod):
+        path = f"/api/v1/namespaces/{self.name}/pods/{pod['metadata']['name']}:8080/proxy/metrics"
+        lines = self.kubectl("get", "--raw", path).stdout.splitlines()
+        return {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines if line[0] != "#")}
+
+    def leftovers(self, session):
+        return self.list("nodecaptures,runrecords", f"--selector=podprof.dev/session-uid={session.uid}")
+
+    def signal(self, pod, name):
+        """Sends a signal to the pod's container, behind the kubelet's back."""
+        container = pod["status"]["containerStatuses"][0]["containerID"].split("://")[1]
+        self.cluster.on_node(pod["spec"]["nodeName"], "ctr", "-n", "k8s.io", "tasks", "kill", "-s", name, container)
+
+    @contextlib.contextmanager
+    def own_sessions(self):
+        """Removes the sessions that a test makes in the install namespace."""
+        try:
+            yield self
+        finally:
+            self.kubectl("delete", "profilesessions", "--all")

@@ -1,0 +1,76 @@
+"""A real MinIO on the cluster's network, behind a certificate from the cluster's own CA."""
+
+import os
+import shutil
+import socket
+import subprocess
+
+import boto3
+import botocore.config
+
+from support.cluster import HOST_ADDRESS, tool, wait_until
+from support.pprof import Profile
+
+BUCKET = "profiles"
+PORT = 9000
+KEYS = {"AWS_ACCESS_KEY_ID": "podprof-test", "AWS_SECRET_ACCESS_KEY": "only/for+this-test"}
+
+
+class Minio:
+    def __init__(self, cluster, folder):
+        self.cluster = cluster
+        self.folder = folder
+        self.endpoint = f"https://{HOST_ADDRESS}:{PORT}"
+        self._process = None
+        (folder / "data" / BUCKET).mkdir(parents=True)
+        (folder / "certs").mkdir()
+        shutil.copy(cluster.folder / "api.crt", folder / "certs/public.crt")
+        shutil.copy(cluster.folder / "api.key", folder / "certs/private.key")
+
+    def settings(self, **changes):
+        """For stores.NAME in the chart's values."""
+        authority = (self.cluster.folder / "ca.crt").read_text()
+        s3 = {"endpoint": self.endpoint, "bucket": BUCKET, "caBundle": authority, "credentialsSecret": "minio"}
+        return {"s3": s3 | changes}
+
+    def start(self):
+        environment = os.environ | {
+            "MINIO_ROOT_USER": KEYS["AWS_ACCESS_KEY_ID"],
+            "MINIO_ROOT_PASSWORD": KEYS["AWS_SECRET_ACCESS_KEY"],
+            "MINIO_BROWSER": "off",
+            "MINIO_UPDATE": "off",
+        }
+        server = [tool("minio", "minio-server"), "server", "--quiet", f"--address={HOST_ADDRESS}:{PORT}"]
+        command = self.cluster.command(*server, f"--certs-dir={self.folder}/certs", self.folder / "data")
+        with open(self.cluster.folder / "minio.log", "a") as log:
+            self._process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        wait_until(self._listens, "MinIO to listen")
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _listens(self):
+        with self.cluster.network(), socket.socket() as probe:
+            return probe.connect_ex((HOST_ADDRESS, PORT)) == 0
+
+    def _client(self):
+        return boto3.client(
+            "s3",
+            endpoint_url=self.endpoint,
+            region_name="us-east-1",
+            verify=str(self.cluster.folder / "ca.crt"),
+            config=botocore.config.Config(proxies={}, retries={"max_attempts": 8}),
+            **{name.lower(): value for name, value in KEYS.items()},
+        )
+
+    def keys(self, session):
+        with self.cluster.network():
+            pages = self._client().get_paginator("list_objects_v2").paginate(Bucket=BUCKET)
+            return [each["Key"] for page in pages for each in page.get("Contents", []) if session.uid in each["Key"]]
+
+    def profiles(self, session):
+        keys = self.keys(session)
+        with self.cluster.network():
+            client = self._client()
+            return [Profile(client.get_object(Bucket=BUCKET, Key=key)["Body"].read()) for key in keys]
