@@ -159,10 +159,13 @@ Result<> read_bucket(const std::string& url, const ProfileSink& sink) {
   const size_t slash = path.find('/');
   const std::string prefix = slash == std::string::npos ? "" : path.substr(slash + 1);
   const std::string region = environment("AWS_REGION");
-  const api::S3Location location{.endpoint = s3_endpoint_override(),
-                                 .bucket = path.substr(0, slash),
-                                 .region = region.empty() ? environment("AWS_DEFAULT_REGION") : region};
+  api::S3Location location{.endpoint = s3_endpoint_override(),
+                           .bucket = path.substr(0, slash),
+                           .region = region.empty() ? environment("AWS_DEFAULT_REGION") : region};
   if (location.bucket.empty()) return bad_input(url + " names no bucket");
+  if (const std::string bundle = environment("AWS_CA_BUNDLE"); !bundle.empty()) {
+    PODPROF_ASSIGN(location.ca_bundle, read_input(bundle, kMebibyte));
+  }
   PODPROF_ASSIGN(
       const auto bucket,
       store::Bucket::open(location, store::environment_credentials(location.region), proxy_for(location)));

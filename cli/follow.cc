@@ -47,22 +47,35 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-void show(const api::ProfileSession& session, Progress& progress) {
+void show_capture(const api::ProfileSession& session, Duration elapsed, Progress& progress) {
   const api::SessionStatus& status = session.status;
-  if (session.spec.stop)
-    return progress.show("stopping, and collecting the results; Ctrl-C again leaves them for later");
-  if (status.phase.empty()) return progress.show("waiting for the operator");
-  if (status.phase != api::phase::kRunning) return progress.show("waiting: " + standing_of(session).message);
-  const Duration elapsed = std::max(Duration::zero(), Duration(kube::now() - status.start_time));
-  if (elapsed >= session.spec.duration) return progress.show("collecting the results", 1);
   const std::string state =
       fmt::format("profiling {}{}; Ctrl-C ends it and keeps the result",
                   session.spec.target.whole_node ? "" : counted(status.pods, "pod") + " on ",
                   counted(status.nodes.total, "node"));
   const std::string clock = format_duration(std::chrono::floor<std::chrono::seconds>(elapsed));
-  if (session.spec.continuous()) return progress.show(state, std::nullopt, clock);
-  progress.show(state, std::chrono::duration<double>(elapsed) / session.spec.duration,
-                clock + " of " + format_duration(session.spec.duration));
+  if (session.spec.continuous()) {
+    progress.show(state, std::nullopt, clock);
+  } else {
+    progress.show(state, std::chrono::duration<double>(elapsed) / session.spec.duration,
+                  clock + " of " + format_duration(session.spec.duration));
+  }
+}
+
+void show(const api::ProfileSession& session, Progress& progress) {
+  const api::SessionStatus& status = session.status;
+  const Duration elapsed = std::max(Duration::zero(), Duration(kube::now() - status.start_time));
+  if (session.spec.stop) {
+    progress.show("stopping, and collecting the results; Ctrl-C again leaves them for later");
+  } else if (status.phase.empty()) {
+    progress.show("waiting for the operator");
+  } else if (status.phase != api::phase::kRunning) {
+    progress.show("waiting: " + standing_of(session).message);
+  } else if (elapsed >= session.spec.duration) {
+    progress.show("collecting the results", 1);
+  } else {
+    show_capture(session, elapsed, progress);
+  }
 }
 
 Result<kube::Json> refresh(const Cluster& cluster, const api::ProfileSession& session) {

@@ -20,8 +20,12 @@ using kube::text_at;
 
 // The API server knows these fields itself, so a CRD does not describe them.
 constexpr const char* kMetadataSchema = R"({"type": "object", "properties": {
-  "name": {"type": "string", "maxLength": 253, "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"},
-  "namespace": {"type": "string", "maxLength": 63, "pattern": "^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$"},
+  "name": {"type": "string", "maxLength": 253,
+    "inWords": "be lower-case letters and digits, with - or . between them",
+    "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"},
+  "namespace": {"type": "string", "maxLength": 63,
+    "inWords": "be lower-case letters and digits, with - between them",
+    "pattern": "^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$"},
   "labels": {"type": "object", "additionalProperties": {"type": "string", "maxLength": 63}},
   "annotations": {"type": "object", "additionalProperties": {"type": "string"}},
   "generateName": {}, "uid": {}, "resourceVersion": {}, "generation": {}, "creationTimestamp": {}, "selfLink": {},
@@ -110,7 +114,8 @@ class Checker {
     const auto characters = std::ranges::count_if(text, [](uint8_t byte) { return (byte & 0xc0U) != 0x80; });
     bound("minLength", "maxLength", characters, " characters long");
     if (schema.contains("pattern") && !RE2::PartialMatch(text, text_at(schema, {"pattern"})))
-      add(path, fmt::format("\"{}\" must match {}", text, text_at(schema, {"pattern"})));
+      add(path, fmt::format("\"{}\" must {}", text,
+                            schema.value("inWords", "match " + text_at(schema, {"pattern"}))));
     const auto choices = kube::decoded<std::vector<std::string>>(at(schema, {"enum"}));
     if (!choices.empty() && std::ranges::count(choices, text) == 0)
       add(path, query::unknown_name("value", text, choices).describe());

@@ -63,7 +63,7 @@ class MergedConfig {
     for (const Json& document : *documents) {
       const std::string kind = text_at(document, {"kind"});
       if (!document.is_object() || (!kind.empty() && kind != "Config"))
-        return bad_input(path + " is not a kubeconfig");
+        return bad_input(path + " is not a kubeconfig", "its kind must be Config");
       if (current_.empty()) current_ = Entry{.fields = document}.text("current-context");
       for (const char* section : {"cluster", "user", "context"}) add_section(section, document, path);
     }

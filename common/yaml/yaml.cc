@@ -3,10 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <fmt/core.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include <nlohmann/json.hpp>
 
@@ -17,6 +19,7 @@ using nlohmann::json;
 
 constexpr size_t kMaxExpandedBytes = 4 * kMaxBytes;
 constexpr size_t kBytesPerValue = 64;
+constexpr size_t kMaxValues = kMaxExpandedBytes / kBytesPerValue;
 constexpr int kMaxDepth = 100;
 
 // What an unquoted scalar means. Kubernetes follows YAML 1.1, where `yes` and `off` are booleans.
@@ -25,6 +28,50 @@ json plain_scalar(const std::string& text) {
   if (int64_t integer = 0; absl::SimpleAtoi(text, &integer)) return integer;
   if (double real = 0; absl::SimpleAtod(text, &real) && std::isfinite(real)) return real;
   return text;
+}
+
+// A first pass that builds nothing. The loader would spend 500 bytes on each value of a huge file, and after
+// a stray comma it finds empty documents for ever.
+class Census : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos) throw YAML::Exception(mark, "unexpected text");
+  }
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t) override { count(mark); }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t) override { count(mark); }
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t, const std::string&) override {
+    count(mark);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {
+    count(mark);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {
+    count(mark);
+  }
+  void OnSequenceEnd() override {}
+  void OnMapEnd() override {}
+  void OnDocumentEnd() override {}
+
+ private:
+  void count(const YAML::Mark& mark) {
+    if (++values_ > kMaxValues)
+      throw YAML::Exception(mark, fmt::format("past the limit of {} values", kMaxValues));
+  }
+
+  int last_start_ = -1;
+  size_t values_ = 0;
+};
+
+// The parser's own messages do not name what cannot be seen in an editor.
+std::string invisible_cause(std::string_view text) {
+  if (text.find("\n\t") != std::string_view::npos) return "indent with spaces, not tabs";
+  if (text.find("\u00a0") != std::string_view::npos) return "replace its no-break spaces with plain ones";
+  if (text.find("```") != std::string_view::npos) return "remove the ``` lines";
+  if (text.find('\r') != std::string_view::npos && text.find('\n') == std::string_view::npos)
+    return "end its lines with LF or CRLF, not CR alone";
+  return {};
 }
 
 // Throws YAML::Exception, as the parser does, so that every fault is reported with its line.
@@ -103,11 +150,17 @@ Result<std::vector<json>> parse_documents(std::string_view text) {
   std::vector<json> documents;
   Converter converter;
   try {
+    std::istringstream stream{std::string(text)};
+    YAML::Parser parser(stream);
+    Census census;
+    while (parser.HandleNextDocument(census)) {
+    }
     for (const YAML::Node& node : YAML::LoadAll(std::string(text))) {
       if (!node.IsNull()) documents.push_back(converter.convert(node, 0));
     }
   } catch (const YAML::Exception& fault) {
-    return bad_input(fmt::format("not valid YAML at line {}: {}", fault.mark.line + 1, fault.msg));
+    return bad_input(fmt::format("not valid YAML at line {}: {}", fault.mark.line + 1, fault.msg),
+                     invisible_cause(text));
   }
   return documents;
 }

@@ -43,7 +43,7 @@ std::string_view colour_of(const query::Symbol& symbol) {
 
 // As much of the text as fits, cut between characters.
 std::string fit(std::string_view name, double width) {
-  const std::string text = printable(name);
+  std::string text = printable(name);
   const int room = static_cast<int>(width / kLetterWidth);
   int used = 0;
   auto before_ellipsis = text.begin();

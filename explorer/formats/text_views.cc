@@ -42,7 +42,12 @@ std::string tree_table(const TreeView& view, bool with_root) {
   const Paths& paths = view.paths;
   const bool top_down = view.direction == query::Direction::kTopDown;
   const std::vector<bool> has_later = find_later_siblings(view.tree);
-  Table table({">TOTAL", ">TOTAL%", top_down ? ">SELF%" : ">ROOT%", ">SAMPLES", "FUNCTION"});
+  const auto row = [&](std::vector<std::string> cells) {
+    // Bottom up, a stack ends at its root, where no time is spent.
+    if (!top_down) cells.erase(cells.begin() + 2);
+    return cells;
+  };
+  Table table(row({">TOTAL", ">TOTAL%", ">SELF%", ">SAMPLES", "FUNCTION"}));
   std::vector<std::string> margins{""};
   for (size_t i = with_root ? 0 : 1; i < view.tree.size(); ++i) {
     const query::Node& node = view.tree[i];
@@ -53,9 +58,10 @@ std::string tree_table(const TreeView& view, bool with_root) {
     std::string label = margin + (only_child ? "" : has_later[i] ? "├─ " : "└─ ");
     label += i == 0 ? "all" : paths.symbols[node.symbol].name;
     if (node.filtered_calls > 0) label += "  (+" + calls(node.filtered_calls) + ")";
-    table.add({format_value(node.total.value, paths.unit), format_share(node.total.value, paths.total.value),
-               node.self == 0 ? "" : format_share(node.self, paths.total.value),
-               std::to_string(node.total.count), label});
+    table.add(
+        row({format_value(node.total.value, paths.unit), format_share(node.total.value, paths.total.value),
+             node.self == 0 ? "" : format_share(node.self, paths.total.value),
+             std::to_string(node.total.count), label}));
   }
   return table.render();
 }

@@ -181,13 +181,14 @@ class DatasetBuilder::Merger {
       offset += mapping.file_offset - mapping.start;
     }
     if (location.lines.empty()) add_frame(frame, offset);
-    for (auto line = location.lines.rbegin(); line != location.lines.rend(); ++line) {
-      const profile::Function& function = data_.symbols.functions[line->function];
+    for (size_t i = location.lines.size(); i-- > 0;) {
+      const profile::Line& line = location.lines[i];
+      const profile::Function& function = data_.symbols.functions[line.function];
       frame.name = function.name != 0 ? function.name : function.system_name;
       frame.system_name = function.system_name != 0 ? function.system_name : function.name;
       frame.file = function.file;
-      frame.line = line->line;
-      frame.column = line->column;
+      frame.line = line.line;
+      frame.column = line.column;
       add_frame(frame, offset);
       frame.inlined = true;
     }

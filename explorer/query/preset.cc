@@ -39,6 +39,7 @@ Result<Preset> parse_preset(const json& document) {
     if (lists.contains(field)) {
       PODPROF_ASSIGN(*lists.at(field), texts_of(field, value));
     } else if (words.contains(field)) {
+      if (value.is_null()) continue;
       if (!value.is_string()) return bad_input(field + " must be text", "put the value in quotes");
       *words.at(field) = value.get<std::string>();
     } else {

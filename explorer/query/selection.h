@@ -95,7 +95,7 @@ class Selection {
 
  private:
   explicit Selection(const Dataset& data) : data_(&data) {}
-  void set_column(uint32_t column);
+  void set_column(uint32_t index);
   void apply(const Filters& filters);
   [[nodiscard]] int64_t count_samples(const Window& window, uint32_t row) const;
 

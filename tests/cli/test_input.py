@@ -128,9 +128,10 @@ def test_a_misspelt_field(write, folded):
     ("  target:", "  target:\n    pods: [a]", "set exactly one of"),
     ("kind: ProfileSession", "kind: ProfileSesion", 'did you mean "ProfileSession"'),
     ("name: checkout", "name: Checkout", "metadata.name"),
-    ("  target:", "\ttarget:", "not valid YAML at line"),
+    ("  target:", "\ttarget:", "indent with spaces, not tabs"),
+    (SESSION, '{"a": 1},', "not valid YAML at line 1"),
     (SESSION, "hello", "holds no ProfileSession"),
-], ids=range(13))
+], ids=range(14))
 def test_validate_names_the_field(write, old, new, cause):
     assert cause in refusal("validate", write(SESSION.replace(old, new)))
 
