@@ -23,7 +23,8 @@ json compare(std::string_view sign, const json& left, const json& right) {
   if (left.is_discarded() || right.is_discarded()) return failure();
   if (sign == "==") return left == right;
   if (sign == "!=") return left != right;
-  if (sign == "in") return std::find(right.begin(), right.end(), left) != right.end();
+  if (sign == "in")
+    return right.is_array() && std::ranges::count(right.get_ref<const json::array_t&>(), left) > 0;
   if (!left.is_number() || !right.is_number()) return failure();
   if (sign.ends_with('=') && left == right) return true;
   return sign[0] == '<' ? left < right : right < left;

@@ -86,7 +86,7 @@ class Examination {
 
   Result<std::string> check_server() {
     PODPROF_ASSIGN(const Json version, cluster_.client->send_for_json({.path = "/version"}));
-    const std::string text =
+    std::string text =
         fmt::format("Kubernetes {}, context {}", text_at(version, {"gitVersion"}), cluster_.context);
     std::string minor = text_at(version, {"minor"});
     std::erase(minor, '+');

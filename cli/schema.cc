@@ -54,7 +54,10 @@ class Checker {
   void check(const Json& schema, const Json& value, const std::string& path) {
     const size_t before = problems_.size();
     const std::string type = text_at(schema, {"type"});
-    if (!has_type(value, type)) return add(path, fmt::format("must be {}", wanted(type)));
+    if (!has_type(value, type)) {
+      add(path, fmt::format("must be {}", wanted(type)));
+      return;
+    }
     Json whole = value;
     if (type == "object") whole = check_fields(schema, value, path);
     for (size_t i = 0; type == "array" && i < value.size(); ++i)

@@ -17,8 +17,8 @@ class Validation {
     const size_t before = checked_ + problems_;
     Result<std::vector<std::string>> files = std::vector{path};
     if (is_folder(path)) files = files_under(path, {".yaml", ".yml"});
-    if (!files) return fail(files.error());
-    for (const std::string& file : *files) {
+    if (!files) fail(files.error());
+    for (const std::string& file : files.value_or(std::vector<std::string>())) {
       if (const Result<> read = check_file(file); !read) fail(read.error());
     }
     if (checked_ + problems_ == before) fail(bad_input(path + " holds no ProfileSession or ProfileSchedule"));

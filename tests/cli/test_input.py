@@ -27,6 +27,10 @@ SAVED_AS = {
 }
 
 
+def stacks(*arguments, **options):
+    return podprof("export", *arguments, "--format", "folded", **options).stdout
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(content, name="my файл.yaml"):
@@ -43,8 +47,8 @@ def folded(write):
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)
 def test_saved_files_give_the_same_result(write, folded, save):
-    assert podprof("export", write(save(FOLDED)), "--format", "folded").stdout == "main;écrire 10\nmain;解析 input;read 30\n"
-    assert podprof("export", folded, "--format", "folded", "--preset", write(save(PRESET))).stdout == "main;解析 input 30\n"
+    assert stacks(write(save(FOLDED))) == "main;écrire 10\nmain;解析 input;read 30\n"
+    assert stacks(folded, "--preset", write(save(PRESET))) == "main;解析 input 30\n"
     assert answer("run", "--dry-run", "-f", write(save(SESSION)))["spec"] == {
         "runKey": "版本 1", "duration": "30s", "target": {"selector": {"matchLabels": {"app": "checkout"}}}}
 
@@ -55,8 +59,7 @@ def test_several_documents(write, folded, tmp_path):
     assert answer("run", "--dry-run", "-f", manifests)["metadata"]["name"] == "checkout"
     (tmp_path / "podprof/presets").mkdir(parents=True)
     write(f"name: hide-libc\ndropFrame: main\n---\n{PRESET}---\n", "podprof/presets/team.yml")
-    done = podprof("export", folded, "--format", "folded", "--preset", "mine,hide-libc", env={"XDG_CONFIG_HOME": tmp_path})
-    assert done.stdout == "解析 input 30\n"
+    assert stacks(folded, "--preset", "mine,hide-libc", env={"XDG_CONFIG_HOME": tmp_path}) == "解析 input 30\n"
 
 
 def test_folders_standard_input_and_gzip(write, folded, tmp_path):
@@ -110,7 +113,8 @@ def test_a_wrong_flag(folded, flags, cause):
 
 
 def test_a_misspelt_field(write, folded):
-    assert 'did you mean "dropFrame"' in refusal("top", folded, "--preset", write(PRESET.replace("dropFrame", "dropframes")))
+    preset = write(PRESET.replace("dropFrame", "dropframes"))
+    assert 'did you mean "dropFrame"' in refusal("top", folded, "--preset", preset)
     config = ("current-context: c\ncontexts: [{name: c, context: {cluster: k}}]\n"
               "clusters: [{name: k, cluster: {sever: x}}]")
     assert 'unknown field "sever"' in refusal("list", "--kubeconfig", write(config))

@@ -62,6 +62,6 @@ def pprof_peek(sample_type, path):
     functions = {}
     for block in re.split(r"^-+\+-+$", pprof(sample_type, "-peek=.", path), flags=re.M)[2:-1]:
         above, name, below = re.split(r"^.*% +\| (?! )(.*)$", block, flags=re.M)
-        functions[name] = [{other: int(weight) for weight, other in re.findall(r"^ *(\d+)\w* +\S+% \|   (.*)$", part, re.M)}
-                           for part in (above, below)]
+        calls = (re.findall(r"^ *(\d+)\w* +\S+% \|   (.*)$", part, re.M) for part in (above, below))
+        functions[name] = [{other: int(weight) for weight, other in rows} for rows in calls]
     return functions
