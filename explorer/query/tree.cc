@@ -32,6 +32,8 @@ class TreeBuilder {
     smallest_ = options_.min_share * std::abs(static_cast<double>(root.node.total.value));
     pending_.push_back(root);
     Tree tree;
+    // Pages that stay untouched cost nothing, whereas growing copies the whole tree.
+    if (options_.min_share == 0) tree.reserve(paths_.steps.size() + 1);
     while (!pending_.empty()) {
       Branch branch = pending_.back();
       pending_.pop_back();
@@ -102,6 +104,7 @@ class TreeBuilder {
         pending_.push_back(child);
       }
     }
+    if (std::ssize(pending_) - first_child < 2) return;
     // The last one queued comes out first.
     std::sort(pending_.begin() + first_child, pending_.end(), [&](const Branch& left, const Branch& right) {
       if (left.node.total.value != right.node.total.value)

@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 from support.cli import answer, podprof, refusal
+from support.cluster import ROOT
 
 FOLDED = "main;解析 input;read 30\nmain;écrire 10\n"
 PRESET = "name: mine\ndropFrame: [read]\nkeepStack:\n  - 解析 input\n"
@@ -151,3 +152,7 @@ def test_dry_run_prints_a_valid_session():
                      "matchExpressions": [{"key": "tier", "operator": "In", "values": ["a", "1.0"]},
                                           {"key": "canary", "operator": "DoesNotExist"}]}}}
     assert "must be a number with a unit" in refusal("run", "deploy/x", "--duration", "30")
+
+
+def test_the_sample_sessions_are_valid():
+    assert "is valid" in podprof("validate", ROOT / "config").stdout
