@@ -1,11 +1,12 @@
 #include <absl/strings/numbers.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/follow.h"
 #include "cli/session_plan.h"
 #include "common/kube/json.h"
+#include "common/profile/profile_type.h"
 #include "explorer/formats/table.h"
 
 namespace podprof::cli {
@@ -55,6 +56,36 @@ Finding judge_node(const Json& node) {
   if (system != "linux" || (architecture != "amd64" && architecture != "arm64"))
     return {finding.subject, kFailed, finding.detail + ": podprof needs Linux on amd64 or arm64"};
   return finding;
+}
+
+using Trial = Result<api::ProfileSession>;
+
+// Why the trial failed on the node: "" if it worked, and nothing if the session does not tell.
+std::optional<std::string> fault_in(const Trial& trial, const std::string& node) {
+  if (!trial) return trial.error().describe();
+  const api::NodesStatus& nodes = trial->status.nodes;
+  if (nodes.total == 0) return standing_of(*trial).message;
+  const auto state = std::ranges::find(nodes.items, node, &api::NodeState::name);
+  if (state != nodes.items.end()) return state->reason.empty() ? "" : state->reason + ": " + state->message;
+  // The list is bounded, and names the nodes in trouble first.
+  const bool left_out = std::ssize(nodes.items) < nodes.total;
+  if (left_out && !nodes.items.empty() && nodes.items.back().reason.empty()) return "";
+  return std::nullopt;
+}
+
+Finding judge_trials(const Finding& node, const std::vector<Trial>& trials) {
+  std::vector<std::string_view> working;
+  std::map<std::string, std::vector<std::string_view>> faults;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    const std::optional<std::string> fault =
+        fault_in(trials[i], node.subject.substr(node.subject.find('/') + 1));
+    if (!fault) return node;
+    (fault->empty() ? working : faults[*fault]).push_back(profile::kProfileTypes.at(i).name);
+  }
+  std::string detail = working.empty() ? "" : fmt::format("works: {}; ", fmt::join(working, ", "));
+  for (const auto& [fault, types] : faults)
+    detail += fmt::format("fails: {} ({}); ", fmt::join(types, ", "), fault);
+  return {node.subject, faults.empty() ? kOk : working.empty() ? kFailed : kLimited, detail + node.detail};
 }
 
 class Examination {
@@ -132,38 +163,37 @@ class Examination {
                                        text_at(pods[0], {"metadata", "name"}))};
   }
 
-  // The agents profile themselves: that tries every step, and reads nothing of anyone's workload.
+  // The agents profile themselves: that tries every step, and reads nothing of anyone's workload. Each type
+  // has a session of its own, so that one that fails says nothing of the others.
   Result<std::string> try_capture() {
-    Json session = brief_session("doctor", {"cpu", "off-cpu", "alloc"});
-    Json& target = session["spec"]["target"];
-    target = {{"wholeNode", true}, {"processes", {{"names", {"podprof-agent"}}}}};
+    Json target{{"wholeNode", true}, {"processes", {{"names", {"podprof-agent"}}}}};
     if (options_.capture.selector.empty()) {
       target["allNodes"] = true;
     } else {
       PODPROF_ASSIGN(target["nodeSelector"], parse_selector(options_.capture.selector));
     }
+    std::vector<Json> sessions;
+    for (const profile::ProfileTypeInfo& type : profile::kProfileTypes) {
+      sessions.push_back(brief_session("doctor", {std::string(type.name)}));
+      sessions.back()["spec"]["target"] = target;
+    }
     Cluster install = cluster_;
     install.ns = install_namespace_;
-    PODPROF_ASSIGN(const api::ProfileSession trial, run_briefly(install, session));
-    const api::NodesStatus& nodes = trial.status.nodes;
-    if (nodes.total == 0)
-      return Error{.message = standing_of(trial).reason, .remedy = standing_of(trial).message};
+    const std::vector<Trial> trials = run_briefly(install, sessions);
+    if (!trials[0]) return trials[0].error();
+    const int64_t tried = trials[0]->status.nodes.total;
+    if (tried == 0)
+      return Error{.message = standing_of(*trials[0]).reason, .remedy = standing_of(*trials[0]).message};
     for (Finding& node : nodes_) {
-      if (node.result == kUntested) record(trial.status, node);
+      if (node.result == kUntested) node = judge_trials(node, trials);
     }
-    return fmt::format("tried on {} node{}", nodes.total, nodes.total == 1 ? "" : "s");
-  }
-
-  static void record(const api::SessionStatus& trial, Finding& node) {
-    const auto& items = trial.nodes.items;
-    const auto state =
-        std::ranges::find(items, node.subject.substr(node.subject.find('/') + 1), &api::NodeState::name);
-    if (state == items.end()) return;
-    if (state->phase == api::phase::kFailed) {
-      node = {node.subject, kFailed, state->reason + ": " + state->message};
-    } else {
-      node = {node.subject, kOk, "cpu, off-cpu and alloc work; " + node.detail};
+    for (const Trial& trial : trials) {
+      if (!trial || !trial->status.quality) continue;
+      for (const api::Notice& notice : trial->status.quality->notices)
+        findings_.push_back(
+            {"type/" + trial->spec.types[0], kLimited, notice.reason + ": " + notice.message});
     }
+    return fmt::format("tried on {} node{}", tried, tried == 1 ? "" : "s");
   }
 
   Cluster cluster_;

@@ -127,14 +127,20 @@ Result<api::ProfileSession> follow(const Cluster& cluster, api::ProfileSession s
   return session;
 }
 
-Result<api::ProfileSession> run_briefly(const Cluster& cluster, const kube::Json& session) {
-  PODPROF_ASSIGN(const api::ProfileSession created, create_session(cluster, session, true));
-  Result<api::ProfileSession> finished = follow(cluster, created);
-  const kube::ObjectMeta& meta = created.meta;
-  if (const Result<> removed = cluster.client->remove(api::kProfileSessions, meta.ns, meta.name, meta.uid);
-      !removed)
-    warn(fmt::format("session {} stays for a while: {}", meta.key(), removed.error().message));
-  return finished;
+std::vector<Result<api::ProfileSession>> run_briefly(const Cluster& cluster,
+                                                     const std::vector<kube::Json>& sessions) {
+  std::vector<Result<api::ProfileSession>> outcomes;
+  outcomes.reserve(sessions.size());
+  for (const kube::Json& session : sessions) outcomes.push_back(create_session(cluster, session, true));
+  for (Result<api::ProfileSession>& outcome : outcomes) {
+    if (!outcome) continue;
+    const kube::ObjectMeta meta = outcome->meta;
+    outcome = follow(cluster, *outcome);
+    if (const Result<> removed = cluster.client->remove(api::kProfileSessions, meta.ns, meta.name, meta.uid);
+        !removed)
+      warn(fmt::format("session {} stays for a while: {}", meta.key(), removed.error().message));
+  }
+  return outcomes;
 }
 
 }  // namespace podprof::cli

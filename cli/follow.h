@@ -12,7 +12,8 @@ Result<api::ProfileSession> create_session(const Cluster& cluster, kube::Json se
 // second Ctrl-C ends the program.
 Result<api::ProfileSession> follow(const Cluster& cluster, api::ProfileSession session);
 
-// Creates a session, follows it, and deletes it with its results.
-Result<api::ProfileSession> run_briefly(const Cluster& cluster, const kube::Json& session);
+// Runs sessions side by side, and deletes each with its results once it has finished.
+std::vector<Result<api::ProfileSession>> run_briefly(const Cluster& cluster,
+                                                     const std::vector<kube::Json>& sessions);
 
 }  // namespace podprof::cli

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/follow.h"
 #include "cli/session_plan.h"
+#include "common/api/tally.h"
 #include "common/kube/json.h"
 #include "explorer/formats/table.h"
 
@@ -97,13 +98,17 @@ Result<std::vector<api::Process>> look_inside(Cluster cluster, const Targets& ta
     // off-cpu finds the processes that only wait.
     Json session = brief_session("processes", {"cpu", "off-cpu"});
     session["spec"]["target"]["pods"] = names;
-    PODPROF_ASSIGN(const api::ProfileSession finished, run_briefly(cluster, session));
+    const auto outcomes = run_briefly(cluster, std::vector<Json>(1, session));
+    PODPROF_ASSIGN(const api::ProfileSession finished, outcomes.front());
     const api::SessionStatus& status = finished.status;
     const kube::Condition ending = standing_of(finished);
     const Error problem{ending.reason, fmt::format("looking inside the pods of {} ({})", ns, ending.reason),
                         ending.message};
     if (status.phase == api::phase::kFailed && pods.size() == 1) return problem;
     if (status.phase != api::phase::kSucceeded) warn(problem.describe());
+    if (status.processes.size() >= api::Tally::kMaxProcesses)
+      warn(fmt::format("these are only the {} busiest processes in {}: name a TARGET",
+                       status.processes.size(), ns));
     processes.insert(processes.end(), status.processes.begin(), status.processes.end());
     if (finished.spec.stop) break;
   }
