@@ -120,6 +120,8 @@ Error with_remedy(Error error) {
             "install the Helm chart, or choose another --context"};
   if (error.code == 401)
     return {error.reason, "the cluster refused the kubeconfig's credentials", "sign in again"};
+  if (error.reason == "Unreachable" && error.remedy.empty())
+    error.remedy = "check the context, and that kubectl reaches it";
   if (error.code == 422 || error.code == 400) error.kind = ErrorKind::kBadInput;
   return error;
 }
