@@ -10,6 +10,7 @@ add_subdirectory(common)
 add_subdirectory(explorer)
 add_subdirectory(cli)
 add_subdirectory(operator)
-add_subdirectory(node-agent/worker)
+add_subdirectory(bpf)
+add_subdirectory(node-agent)
 
 add_subdirectory(tests)

@@ -1,1 +1,1 @@
-podprof_library(worker . podprof_service podprof_store)
+podprof_library(worker . podprof_service podprof_store podprof_capture)

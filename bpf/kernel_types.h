@@ -1,0 +1,117 @@
+// The few kernel fields that the programs read. libbpf finds their offsets in the running kernel's BTF.
+#pragma once
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+typedef _Bool bool;
+enum { false, true };
+
+// From the kernel's user-space interface, which never changes.
+enum {
+  BPF_MAP_TYPE_HASH = 1,
+  BPF_MAP_TYPE_ARRAY = 2,
+  BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+  BPF_MAP_TYPE_LRU_HASH = 9,
+  BPF_MAP_TYPE_RINGBUF = 27
+};
+enum { BPF_ANY, BPF_NOEXIST };
+enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
+enum { BPF_RB_AVAIL_DATA };
+
+struct pt_regs {
+  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
+};
+
+enum { TASK_INTERRUPTIBLE = 1, TASK_UNINTERRUPTIBLE = 2, TASK_DEAD = 0x80, TASK_NOLOAD = 0x400 };
+enum { PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+enum bpf_func_id { BPF_FUNC_task_pt_regs };
+enum cgroup_subsys_id { cpuacct_cgrp_id, cpu_cgrp_id, memory_cgrp_id, pids_cgrp_id, freezer_cgrp_id };
+
+struct kernfs_node {
+  __u64 id;
+};
+
+struct cgroup_subsys_state {
+  struct cgroup* cgroup;
+  struct cgroup_subsys_state* parent;
+};
+
+struct cgroup {
+  struct cgroup_subsys_state self;
+  struct kernfs_node* kn;
+};
+
+struct css_set {
+  struct cgroup_subsys_state* subsys[1];
+  struct cgroup* dfl_cgrp;
+};
+
+struct ns_common {
+  unsigned int inum;
+};
+
+struct pid_namespace {
+  struct ns_common ns;
+};
+
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+
+struct mm_struct {
+  unsigned long start_code, end_code, start_stack;
+};
+
+struct thread_struct {
+  unsigned long fsbase;
+};
+
+struct task_struct {
+  unsigned int __state;
+  unsigned int flags;
+  int on_cpu;
+  int pid;
+  int tgid;
+  int exit_state;
+  void* stack;
+  struct mm_struct* mm;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  struct css_set* cgroups;
+  unsigned long sas_ss_sp;
+  unsigned long sas_ss_size;
+  char comm[16];
+  struct thread_struct thread;
+};
+
+// Before Linux 5.14.
+struct task_struct___old {
+  long state;
+};
+
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+
+struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
+  struct task_struct* task;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,32 @@
+// Follows targets through fork and exec.
+#pragma once
+
+#include "go_stack.h"
+#include "targets.h"
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64* arguments) {
+  __u32 parent = visible_pid((void*)bpf_get_current_task());
+  __u32 child = visible_pid((void*)address_of((void*)arguments[1]));
+  if (!child || child == parent) return 0;
+  __u32* found = bpf_map_lookup_elem(&target_trees, &parent);
+  if (!found) {
+    bpf_map_delete_elem(&target_trees, &child);  // the pid may have been a target's before
+    return 0;
+  }
+  __u32 target = *found;
+  if (bpf_map_update_elem(&target_trees, &child, &target, BPF_ANY) != 0) count(COUNT_PROCESS_TABLE_FULL, 1);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(void* context) {
+  __u64 task = bpf_get_current_task();
+  if (!target_of(task)) return 0;
+  struct exec_record record = {
+      .kind = RECORD_EXEC, .pid = visible_pid((void*)task), .time = bpf_ktime_get_ns()};
+  bpf_map_delete_elem(&go_processes, &record.pid);
+  // At once, so that the agent opens the program's files before a short life ends.
+  bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+  return 0;
+}

@@ -1,0 +1,78 @@
+// Takes one sample of the current task: who it is, its kernel stack, its registers and its user stacks.
+#pragma once
+
+#include "go_stack.h"
+#include "targets.h"
+
+// One draft for each kind, as a CPU sample can interrupt the taking of another kind.
+MAP(drafts, PERCPU_ARRAY, __u32, struct sample_record, RECORD_ALLOCATION + 1);
+
+static __always_inline struct sample_record* draft_of(__u32 kind) {
+  return bpf_map_lookup_elem(&drafts, &kind);
+}
+
+__noinline int send_user_stacks(__u32 kind) {
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct sample_record* sample = draft_of(kind);
+  if (!sample || !sample->registers[REGISTER_PC] || sample->is_32_bit) return 0;
+  __u64 sp = sample->registers[REGISTER_SP];
+  __u64 fp = sample->registers[REGISTER_FP];
+
+  __u64 signal_base = BPF_CORE_READ(task, sas_ss_sp);
+  __u64 signal_size = BPF_CORE_READ(task, sas_ss_size);
+  if (sp - signal_base < signal_size) {
+    if (send_stack(sample, sp, signal_base + signal_size) != 0) return -1;
+    __u64 frame = find_signal_frame(signal_base, signal_base + signal_size);
+    sp = user_word(frame + SIGNAL_FRAME_SP);
+    fp = user_word(frame + SIGNAL_FRAME_FP);
+    if (!sp) return 0;
+  }
+
+  struct go_process* go = bpf_map_lookup_elem(&go_processes, &sample->who.pid);
+  if (go) {
+    bool uses_cgo = go->uses_cgo;
+    __u64 g = user_word(thread_pointer(task) + go->g_offset);
+    if (g) return send_go_stacks(sample, g, uses_cgo, sp, fp);
+  }
+  return send_native_stack(sample, sp);
+}
+
+__noinline int fill_draft(__u32 kind, __u32 target, __u64 time) {
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct sample_record* sample = draft_of(kind);
+  if (!sample) return 0;
+  __builtin_memset(sample, 0, __builtin_offsetof(struct sample_record, kernel_stack));
+  sample->kind = kind;
+  sample->cpu = bpf_get_smp_processor_id();
+  sample->stream = (__u64)sample->cpu << 8 | kind;
+  sample->time = time;
+  identify(task, target, &sample->who);
+  read_registers(task, sample);
+  return 0;
+}
+
+static __always_inline struct sample_record* begin_sample(__u32 kind, __u32 target, __u64 time,
+                                                          __u64 weight) {
+  fill_draft(kind, target, time);
+  struct sample_record* sample = draft_of(kind);
+  if (sample) sample->weight = weight;
+  return sample;
+}
+
+static __always_inline void add_kernel_stack(void* context, struct sample_record* sample) {
+  long bytes = bpf_get_stack(context, sample->kernel_stack, sizeof(sample->kernel_stack), 0);
+  sample->kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
+}
+
+// Returns -1 if the ring had no room for it.
+__noinline int send_sample(__u32 kind) {
+  struct sample_record* sample = draft_of(kind);
+  if (!sample) return -1;
+  int status = send_user_stacks(kind);
+  __u64 frames = sample->kernel_frames;
+  if (frames > MAX_KERNEL_FRAMES) return -1;
+  __u64 size = __builtin_offsetof(struct sample_record, kernel_stack) + frames * sizeof(__u64);
+  if (status == 0) status = bpf_ringbuf_output(&ring, sample, size, wake_flag());
+  count(COUNT_BPF_NANOS, bpf_ktime_get_ns() - sample->time);
+  return status == 0 ? 0 : -1;
+}

@@ -1,0 +1,120 @@
+// Whether a task is a target, and who it is. Only kernel memory is read here.
+#pragma once
+
+#include "ring.h"
+
+enum { MAX_CGROUP_DEPTH = 24, MAX_PID_NAMESPACE_DEPTH = 8 };
+
+MAP(target_cgroups, HASH, __u64, __u32, 4096);
+MAP(target_trees, HASH, __u32, __u32, 1);  // by pid; the agent sets the size
+MAP(process_filters, HASH, struct process_filter_key, __u8, 8192);
+
+// Spares most tasks the walk to the root. Each is one word, so that it is never read half written:
+// cgroup id (32 bits), target (24), generation (8).
+__u64 cgroup_verdicts[CGROUP_VERDICTS];
+
+#define CONTROLLER_INDEX(name)                             \
+  (bpf_core_enum_value_exists(enum cgroup_subsys_id, name) \
+       ? bpf_core_enum_value(enum cgroup_subsys_id, name)  \
+       : 0)
+
+static __always_inline struct cgroup* cgroup_of(struct task_struct* task) {
+  struct css_set* set = BPF_CORE_READ(task, cgroups);
+  __u32 hierarchy = settings.hierarchy;
+  if (hierarchy == HIERARCHY_V2) return BPF_CORE_READ(set, dfl_cgrp);
+  // Arithmetic, because the verifier would follow each branch of a switch to the program's end.
+  __u64 indexes = CONTROLLER_INDEX(cpuacct_cgrp_id) << 8 * HIERARCHY_CPUACCT |
+                  CONTROLLER_INDEX(cpu_cgrp_id) << 8 * HIERARCHY_CPU |
+                  CONTROLLER_INDEX(memory_cgrp_id) << 8 * HIERARCHY_MEMORY |
+                  CONTROLLER_INDEX(pids_cgrp_id) << 8 * HIERARCHY_PIDS |
+                  CONTROLLER_INDEX(freezer_cgrp_id) << 8 * HIERARCHY_FREEZER;
+  __u64 index = (indexes >> 8 * (hierarchy & 7)) & 0xff;
+  struct cgroup_subsys_state* state;
+  bpf_probe_read_kernel(&state, sizeof(state),
+                        (void*)set + bpf_core_field_offset(set->subsys) + index * sizeof(state));
+  return BPF_CORE_READ(state, cgroup);
+}
+
+// Functions that are neither static nor inlined are verified once, whoever calls them. They take scalars
+// only.
+__noinline int target_of_cgroup(__u64 cgroup_address) {
+  struct cgroup* cgroup = (void*)cgroup_address;
+  for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup; depth++) {
+    __u64 id = BPF_CORE_READ(cgroup, kn, id);
+    __u32* target = bpf_map_lookup_elem(&target_cgroups, &id);
+    if (target) return *target;
+    cgroup = (struct cgroup*)BPF_CORE_READ(cgroup, self.parent);  // `self` is a cgroup's first field
+  }
+  return 0;
+}
+
+static __always_inline __u32 target_by_cgroup(struct task_struct* task) {
+  struct cgroup* cgroup = cgroup_of(task);
+  __u64 id = BPF_CORE_READ(cgroup, kn, id);
+  __u64 tag = id << 32 | (settings.generation & 0xff);
+  volatile __u64* slot = &cgroup_verdicts[id % CGROUP_VERDICTS];
+  __u64 verdict = *slot;
+  if ((verdict & ~((__u64)MAX_TARGET_ID << 8)) == tag) return (verdict >> 8) & MAX_TARGET_ID;
+  __u32 target = target_of_cgroup((__u64)cgroup) & MAX_TARGET_ID;
+  *slot = tag | (__u64)target << 8;
+  return target;
+}
+
+static __always_inline struct upid* id_at_level(struct pid* pid, __u64 level) {
+  return (void*)pid + bpf_core_field_offset(pid->numbers) + level * bpf_core_type_size(struct upid);
+}
+
+// The number that the agent sees for a struct pid, or 0 outside its namespace.
+__noinline int visible_id(__u64 pid_address) {
+  struct pid* pid = (void*)pid_address;
+  __u32 depth = BPF_CORE_READ(pid, level);
+  for (__u32 level = 0; level < MAX_PID_NAMESPACE_DEPTH && level <= depth; level++) {
+    struct upid* id = id_at_level(pid, level);
+    if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace) return BPF_CORE_READ(id, nr);
+  }
+  return 0;
+}
+
+static __always_inline __u32 inner_id(struct pid* pid) {
+  struct upid* id = id_at_level(pid, BPF_CORE_READ(pid, level));
+  return BPF_CORE_READ(id, nr);
+}
+
+static __always_inline __u32 visible_pid(struct task_struct* task) {
+  return visible_id((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+static __always_inline bool passes_filter(__u32 target, struct task_struct* task) {
+  struct process_filter_key key = {.target = target};
+  if (!bpf_map_lookup_elem(&process_filters, &key)) return true;
+  struct task_struct* leader = BPF_CORE_READ(task, group_leader);
+  key.inner_pid = inner_id(BPF_CORE_READ(leader, thread_pid));
+  if (key.inner_pid && bpf_map_lookup_elem(&process_filters, &key)) return true;
+  key.inner_pid = 0;
+  BPF_CORE_READ_STR_INTO(&key.name, leader, comm);
+  return key.name[0] && bpf_map_lookup_elem(&process_filters, &key);
+}
+
+// The target that a task belongs to, or 0. Every program asks this first.
+__noinline int target_of(__u64 task_address) {
+  struct task_struct* task = (void*)task_address;
+  __u32 target = settings.hierarchy == HIERARCHY_NONE ? 0 : target_by_cgroup(task);
+  if (!target) target = settings.whole_node_target;
+  if (!target && !settings.has_trees) return 0;
+  __u32 pid = visible_pid(task);
+  if (!pid) return 0;
+  __u32* tree = bpf_map_lookup_elem(&target_trees, &pid);
+  if (tree) target = *tree;
+  return target && passes_filter(target, task) ? target : 0;
+}
+
+static __always_inline void identify(struct task_struct* task, __u32 target, struct identity* who) {
+  struct pid* process = BPF_CORE_READ(task, group_leader, thread_pid);
+  struct pid* thread = BPF_CORE_READ(task, thread_pid);
+  who->target = target;
+  who->pid = visible_id((__u64)process);
+  who->tid = visible_id((__u64)thread);
+  who->inner_pid = inner_id(process);
+  who->inner_tid = inner_id(thread);
+  BPF_CORE_READ_INTO(&who->comm, task, comm);
+}

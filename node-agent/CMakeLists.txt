@@ -1,0 +1,11 @@
+podprof_library(elf elf podprof_base absl::strings PkgConfig::unpackers)
+podprof_library(unwind unwind podprof_elf absl::node_hash_map absl::flat_hash_set ${ZYDIS})
+podprof_library(symbols symbols podprof_unwind podprof_profile PkgConfig::libdw ${IBERTY} ${CMAKE_DL_LIBS})
+podprof_library(go runtimes/go podprof_symbols)
+podprof_library(targets targets podprof_base)
+podprof_library(processes processes podprof_go podprof_targets)
+podprof_library(capture capture podprof_processes podprof_bpf)
+podprof_library(record record podprof_capture)
+add_subdirectory(worker)
+
+podprof_program(podprof-agent main.cc podprof_record podprof_worker CLI11::CLI11)

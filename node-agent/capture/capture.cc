@@ -1,0 +1,259 @@
+#include "node-agent/capture/capture.h"
+
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "node-agent/capture/cpu_events.h"
+#include "node-agent/capture/kernel_check.h"
+#include "node-agent/capture/stack_reader.h"
+#include "node-agent/capture/target_set.h"
+#include "node-agent/capture/window_builder.h"
+#include "node-agent/targets/proc.h"
+
+namespace podprof::agent {
+namespace {
+
+using profile::ProfileType;
+
+constexpr uint64_t kMillisecond = 1'000'000;
+// A wake-up with cold caches costs as much as several samples, so the ring is drained seldom.
+constexpr int kDrainMilliseconds = 250;
+// But a program that has just started is watched closely while its loader maps the libraries.
+constexpr int kStartingDrainMilliseconds = 5;
+constexpr uint64_t kStartingNanos = 20 * kMillisecond;
+constexpr uint64_t kTidyNanos = 1000 * kMillisecond;
+
+// About 1% slower than asked. An exact 50 Hz keeps step with 100 ms CPU quotas and with timers,
+// and would see the same moment of every cycle.
+uint64_t sampling_period(int frequency) { return 1'010'300'000 / frequency; }
+
+// The loop's thread handles records. Callers take turns with it under the mutex, but name a window outside
+// it.
+class Engine final : public Capture {
+ public:
+  Engine(const CaptureOptions& options, std::shared_ptr<Programs> programs)
+      : options_(options),
+        programs_(std::move(programs)),
+        events_(options.types.contains(ProfileType::kCpu) ? programs_->cpu_tick_fd : -1,
+                sampling_period(options.frequency), epoll_.get()),
+        binaries_(options.use_debuginfod),
+        processes_(binaries_, [this](std::deque<ProcessEvent>& events) { events_.read_events(events); }),
+        targets_(*programs_, options.cgroup_root),
+        stacks_(programs_, processes_) {}
+
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine() override {
+    stopping_ = true;
+    eventfd_write(stop_.get(), 1);
+    if (loop_.joinable()) loop_.join();
+  }
+
+  Result<> begin() {
+    ring_.reset(ring_buffer__new(programs_->ring_fd, on_record, this, nullptr));
+    epoll_event interest{.events = EPOLLIN | EPOLLET};
+    if (!ring_ || epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, programs_->ring_fd, &interest) != 0 ||
+        epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, stop_.get(), &interest) != 0) {
+      return system_error("cannot read the ring buffer", errno);
+    }
+    PODPROF_TRY(events_.open_online_cpus());
+    loop_ = std::thread(&Engine::run, this);
+    return {};
+  }
+
+  std::vector<std::optional<Error>> set_targets(const std::vector<Target>& targets) override {
+    const std::lock_guard lock(mutex_);
+    const uint64_t cpu_before = thread_cpu_nanos();
+    drain();
+    const uint64_t now = monotonic_nanos();
+    std::vector<std::optional<Error>> errors = targets_.replace(targets, [&](pid_t pid) {
+      processes_.target(pid, pid);
+      follow_processes();
+    });
+    if (window_start_ == 0 && std::ranges::count(errors, false, &std::optional<Error>::has_value) > 0)
+      window_start_ = now;
+    recording_.quality.agent_cpu_nanos += thread_cpu_nanos() - cpu_before;
+    return errors;
+  }
+
+  Window cut() override {
+    std::unique_lock lock(mutex_);
+    const uint64_t cpu_before = thread_cpu_nanos();
+    drain();
+    const uint64_t now = monotonic_nanos();
+    add_counters();
+    const WindowFacts facts{
+        .types = options_.types,
+        .period_nanos = static_cast<int64_t>(sampling_period(options_.frequency)),
+        .start_nanos = static_cast<int64_t>(window_start_ == 0 ? now : std::exchange(window_start_, now)),
+        .end_nanos = static_cast<int64_t>(now),
+        .wall_clock_offset_nanos = std::chrono::system_clock::now().time_since_epoch().count() -
+                                   static_cast<int64_t>(monotonic_nanos()),
+        .target_labels = targets_.take_labels()};
+    binaries_.trim();
+    Recording recording = std::exchange(recording_, {});
+    lock.unlock();
+
+    Window window = build_window(std::move(recording), facts);
+    malloc_trim(0);  // naming is the peak, and is over until the next window
+    window.profile.quality->agent_cpu_nanos += thread_cpu_nanos() - cpu_before;
+    return window;
+  }
+
+ private:
+  void run() {
+    uint64_t cpu_before = 0;
+    for (int timeout = kDrainMilliseconds; !stopping_;) {
+      std::array<epoll_event, 64> woken;
+      epoll_wait(epoll_.get(), woken.data(), woken.size(), timeout);
+      const std::lock_guard lock(mutex_);
+      const uint64_t now = monotonic_nanos();
+      if (now > next_tidy_) {
+        tidy(now);
+      } else {
+        drain();
+      }
+      timeout = now < last_exec_ + kStartingNanos ? kStartingDrainMilliseconds : kDrainMilliseconds;
+      const uint64_t cpu = thread_cpu_nanos();
+      recording_.quality.agent_cpu_nanos += cpu - std::exchange(cpu_before, cpu);
+    }
+  }
+
+  // Handles all that has happened until now.
+  void drain() {
+    drain_until_ = monotonic_nanos();
+    ring_buffer__consume(ring_.get());
+    programs_->settings().wake_sent = 0;
+    processes_.advance_to(drain_until_);
+    follow_processes();
+  }
+
+  void tidy(uint64_t now) {
+    next_tidy_ = now + kTidyNanos;
+    std::vector<pid_t> ended = processes_.find_ended(now);
+    drain();
+    // The drain may have shown that a pid has a new owner, or that a bystander is a target after all.
+    std::erase_if(ended, [still = processes_.find_ended(now)](pid_t pid) {
+      return !std::ranges::binary_search(still, pid);
+    });
+    processes_.forget(ended);
+    if (const Result<> opened = events_.open_online_cpus(); !opened)
+      recording_.quality.notices[opened.error().reason] = opened.error().describe();
+  }
+
+  // Tells BPF what it has to know about processes that have changed.
+  void follow_processes() {
+    for (const pid_t pid : processes_.take_changed()) {
+      const Process* process = processes_.find(pid);
+      if (const GoThreads* go = process != nullptr ? process->go_threads() : nullptr) {
+        programs_->go_processes.put(pid, {go->g_offset, go->uses_cgo});
+      } else {
+        programs_->go_processes.erase(pid);
+      }
+      if (process == nullptr && programs_->settings().has_trees != 0 && !process_exists(pid))
+        programs_->target_trees.erase(pid);
+    }
+  }
+
+  static int on_record(void* engine, void* data, size_t size) {
+    return static_cast<Engine*>(engine)->handle({static_cast<const char*>(data), size});
+  }
+
+  // A negative result ends the drain, which producers could otherwise keep going for ever.
+  int handle(Bytes record) {
+    const auto kind = read_at<uint32_t>(record, 0);
+    uint64_t time = 0;
+    if (kind == RECORD_STACK_PAGE) {
+      const auto page = read_at<stack_page>(record, 0);
+      stacks_.add_page(page, slice(record, sizeof(page), page.size));
+    } else if (kind == RECORD_EXEC) {
+      const auto exec = read_at<exec_record>(record, 0);
+      processes_.advance_to(last_exec_ = time = exec.time);
+      processes_.target(exec.pid, exec.pid).in_exec = false;
+    } else {
+      sample_record sample;
+      record.copy(reinterpret_cast<char*>(&sample), sizeof(sample));
+      handle_sample(sample);
+      time = sample.time;
+    }
+    return time > drain_until_ ? -1 : 0;
+  }
+
+  void handle_sample(const sample_record& sample) {
+    const Stack& stack = stacks_.read(sample);
+    const uint32_t index = recording_.count_taken(stack, THREAD_RUNNING);
+    recording_.add(index, kSamples, sample.weight);
+    recording_.add(index, kCpuNanos, sample.weight * sampling_period(options_.frequency));
+    recording_.add_event(
+        {.time_nanos = static_cast<int64_t>(sample.time), .sample = index, .cpu = sample.cpu});
+  }
+
+  void add_counters() {
+    profile::Quality& quality = recording_.quality;
+    const auto increase = [&](counter which) {
+      const uint64_t total = programs_->count(which);
+      return total - std::exchange(counted_[which], total);
+    };
+    for (const auto& [which, cause] :
+         {std::pair(COUNT_RING_FULL, "RingFull"), std::pair(COUNT_THREAD_TABLE_FULL, "TooManyThreads"),
+          std::pair(COUNT_PROCESS_TABLE_FULL, "TooManyProcesses"),
+          std::pair(COUNT_PROBE_PREEMPTED, "ProbePreempted")}) {
+      if (const uint64_t lost = increase(which)) quality.lost[cause] += lost;
+    }
+    quality.bpf_cpu_nanos += increase(COUNT_BPF_NANOS);
+    if (increase(COUNT_THINNED) > 0) {
+      quality.notices["SampledLess"] =
+          "the agent fell behind, so it took fewer samples and weighted them more: lower the frequency or "
+          "give the agent more CPU";
+    }
+    if (processes_.take_events_lost()) {
+      quality.notices["ProcessEventsLost"] =
+          "processes started faster than the agent could follow, so stacks of short-lived ones may be cut: "
+          "give the agent more CPU";
+    }
+  }
+
+  const CaptureOptions options_;
+  const std::shared_ptr<Programs> programs_;
+  const UniqueFd epoll_{epoll_create1(EPOLL_CLOEXEC)};
+  const UniqueFd stop_{eventfd(0, EFD_CLOEXEC)};
+  std::unique_ptr<ring_buffer, decltype(&ring_buffer__free)> ring_{nullptr, ring_buffer__free};
+
+  std::mutex mutex_;
+  CpuEvents events_;
+  BinaryCache binaries_;
+  ProcessTable processes_;
+  TargetSet targets_;
+  StackReader stacks_;
+  Recording recording_;
+  std::array<uint64_t, COUNTERS> counted_{};
+  uint64_t window_start_ = 0;
+  uint64_t drain_until_ = 0;
+  uint64_t last_exec_ = 0;
+  uint64_t next_tidy_ = 0;
+
+  std::atomic<bool> stopping_ = false;
+  std::thread loop_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Capture>> Capture::start(const CaptureOptions& options) {
+  if (options.types.empty() || options.frequency < 1 || options.frequency > 1000) {
+    return bad_input("a capture needs a profile type and a frequency from 1 to 1000");
+  }
+  PODPROF_TRY(check_this_machine(options.allow_unsafe_kernel));
+  PODPROF_ASSIGN(std::shared_ptr<Programs> programs, Programs::load(options));
+  auto engine = std::make_unique<Engine>(options, std::move(programs));
+  PODPROF_TRY(engine->begin());
+  return std::unique_ptr<Capture>(std::move(engine));
+}
+
+}  // namespace podprof::agent

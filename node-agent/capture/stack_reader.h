@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "node-agent/capture/kernel_code.h"
+#include "node-agent/capture/programs.h"
+#include "node-agent/capture/recording.h"
+#include "node-agent/processes/process_table.h"
+
+namespace podprof::agent {
+
+// Turns what BPF copied into stacks of frames. Each result is valid until the next call.
+class StackReader {
+ public:
+  StackReader(const std::shared_ptr<const Programs>& programs, ProcessTable& processes)
+      : programs_(*programs), processes_(processes), kernel_(std::make_shared<KernelCode>(programs)) {}
+
+  void add_page(const stack_page& page, Bytes bytes);
+  const Stack& read(const sample_record& sample);
+  // For a thread that lies still, whose memory can be read in place.
+  const Stack& read_still(const sample_record& thread);
+
+  // The last stack's user frames, at their addresses in the process.
+  [[nodiscard]] std::span<const uint64_t> user_addresses() const { return trace_.addresses; }
+
+ private:
+  struct Pages {
+    uint64_t time = 0;
+    CopiedStack memory;
+  };
+
+  Pages& pages_of(uint64_t stream, uint64_t time);
+  const Stack& walk(const sample_record& sample, Process& process, const Goroutine& goroutine,
+                    StackMemory& memory);
+  void add_frame(const std::shared_ptr<CodeSource>& source, uint64_t address);
+  void hint_at_top(const sample_record& sample) const;
+
+  const Programs& programs_;
+  ProcessTable& processes_;
+  std::shared_ptr<CodeSource> kernel_;
+  absl::flat_hash_map<uint64_t, Pages> pages_;  // by stream
+  Backtrace trace_;
+  Stack stack_;
+};
+
+}  // namespace podprof::agent

@@ -1,0 +1,76 @@
+#include "node-agent/processes/address_space.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace podprof::agent {
+namespace {
+
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view field = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), field.size() + 1));
+  return field;
+}
+
+uint64_t to_number(std::string_view text, int base) {
+  uint64_t value = 0;
+  std::from_chars(text.begin(), text.end(), value, base);
+  return value;
+}
+
+}  // namespace
+
+uint64_t CodeMapping::file_address(uint64_t address) const {
+  const uint64_t file_offset = address - start + offset;
+  return binary->elf().code_address_of(file_offset).value_or(file_offset);
+}
+
+std::vector<CodeMapping> parse_maps(std::string_view text) {
+  std::vector<CodeMapping> mappings;
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    CodeMapping mapping{.start = to_number(take_until(line, '-'), 16),
+                        .end = to_number(take_until(line, ' '), 16)};
+    if (take_until(line, ' ').find('x') == std::string_view::npos || mapping.start >= mapping.end) continue;
+    mapping.offset = to_number(take_until(line, ' '), 16);
+    take_until(line, ' ');  // the device, which overlay file systems report in two ways
+    mapping.inode = to_number(take_until(line, ' '), 10);
+    mapping.path = from(line, line.find_first_not_of(' '));
+    mappings.push_back(std::move(mapping));
+  }
+  return mappings;
+}
+
+void AddressSpace::map(CodeMapping mapping) {
+  unmap(mapping.start, mapping.end);
+  const auto position = std::ranges::upper_bound(mappings_, mapping.start, {}, &CodeMapping::start);
+  mappings_.insert(position, std::move(mapping));
+}
+
+void AddressSpace::unmap(uint64_t start, uint64_t end) {
+  const auto first = std::ranges::upper_bound(mappings_, start, {}, &CodeMapping::end);
+  const auto last = std::ranges::lower_bound(mappings_, end, {}, &CodeMapping::start);
+  if (first >= last) return;
+  std::vector<CodeMapping> left_over;
+  if (first->start < start) left_over.emplace_back(*first).end = start;
+  if ((last - 1)->end > end) {
+    CodeMapping& tail = left_over.emplace_back(*(last - 1));
+    tail.offset += end - tail.start;
+    tail.start = end;
+  }
+  mappings_.insert(mappings_.erase(first, last), left_over.begin(), left_over.end());
+}
+
+const CodeMapping* AddressSpace::find(uint64_t address) const {
+  const auto found = std::ranges::upper_bound(mappings_, address, {}, &CodeMapping::end);
+  return found != mappings_.end() && found->start <= address ? &*found : nullptr;
+}
+
+std::optional<CodeMap::Code> AddressSpace::find_code(uint64_t address) const {
+  const CodeMapping* mapping = find(address);
+  if (mapping == nullptr) return std::nullopt;
+  if (!mapping->binary || mapping->binary->elf().segments().empty()) return Code{};
+  return Code{&mapping->binary->rules(), mapping->file_address(address)};
+}
+
+}  // namespace podprof::agent

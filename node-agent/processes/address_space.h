@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "node-agent/processes/binary.h"
+#include "node-agent/unwind/unwinder.h"
+
+namespace podprof::agent {
+
+// A range of executable memory.
+struct CodeMapping {
+  uint64_t start = 0;
+  uint64_t end = 0;
+  uint64_t offset = 0;
+  uint64_t inode = 0;
+  std::string path;
+  std::shared_ptr<Binary> binary;  // none for generated code
+
+  // The address in the file. Where the file does not say, the offset.
+  [[nodiscard]] uint64_t file_address(uint64_t address) const;
+};
+
+// The executable lines of /proc/PID/maps.
+std::vector<CodeMapping> parse_maps(std::string_view text);
+
+class AddressSpace final : public CodeMap {
+ public:
+  // It replaces whatever it overlaps.
+  void map(CodeMapping mapping);
+  void unmap(uint64_t start, uint64_t end);
+
+  [[nodiscard]] const CodeMapping* find(uint64_t address) const;
+  [[nodiscard]] std::optional<Code> find_code(uint64_t address) const override;
+  std::vector<CodeMapping>& mappings() { return mappings_; }
+  [[nodiscard]] const std::vector<CodeMapping>& mappings() const { return mappings_; }
+
+ private:
+  std::vector<CodeMapping> mappings_;  // ascending
+};
+
+}  // namespace podprof::agent

@@ -1,0 +1,92 @@
+#include "node-agent/processes/binary.h"
+
+#include <sys/auxv.h>
+
+#include "node-agent/symbols/native_names.h"
+
+namespace podprof::agent {
+namespace {
+
+constexpr size_t kMaxUnusedBinaries = 512;
+
+}  // namespace
+
+Binary::Binary(MappedFile file, Bytes image, std::string path, DebugSearch search)
+    : file_(std::move(file)),
+      path_(std::move(path)),
+      search_(std::move(search)),
+      elf_(image),
+      frames_(elf_),
+      go_(GoTable::find(elf_)),
+      go_threads_(go_ ? find_go_threads(elf_, *go_) : std::nullopt),
+      rules_(elf_, frames_,
+             [this](uint64_t address) { return go_ ? go_rule_at(*go_, address) : std::nullopt; }) {}
+
+CodeSource::Description Binary::describe() const {
+  std::string build_id = elf_.build_id();
+  if (build_id.empty()) build_id = go_build_id(elf_);
+  return {.path = path_, .build_id = std::move(build_id), .size = elf_.end_of_code()};
+}
+
+void Binary::name(std::span<const uint64_t> addresses, const Sink& sink) {
+  std::vector<std::optional<GoTable::Function>> in_go;
+  std::vector<uint64_t> native;
+  for (const uint64_t address : addresses) {
+    if (!in_go.emplace_back(go_ ? go_->function_at(address) : std::nullopt)) native.push_back(address);
+  }
+  size_t next = 0;
+  const auto name_go_frames = [&] {
+    for (; next < addresses.size() && in_go[next]; ++next) {
+      sink({.type = profile::FrameType::kGo,
+            .address = addresses[next],
+            .lines = go_->lines_at(*in_go[next], addresses[next])});
+    }
+  };
+  name_go_frames();
+  name_native_code(elf_, frames_, path_, search_, native, [&](const FrameName& frame) {
+    sink(frame);
+    ++next;
+    name_go_frames();
+  });
+}
+
+std::shared_ptr<Binary> BinaryCache::open(const FoundFile& file, const std::string& path,
+                                          const std::shared_ptr<const FileRoot>& root) {
+  if (files_.size() > trim_at_ + kMaxUnusedBinaries) trim();
+  const struct stat& status = file.status();
+  std::shared_ptr<Binary>& binary =
+      files_[{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec}];
+  if (!binary) {
+    MappedFile mapped = MappedFile::map(file);
+    const Bytes image = mapped.bytes();
+    binary = std::make_shared<Binary>(std::move(mapped), image, path, DebugSearch{root, use_debuginfod_});
+  }
+  return binary;
+}
+
+std::shared_ptr<Binary> BinaryCache::missing(const std::string& path) {
+  std::shared_ptr<Binary>& binary = missing_[path];
+  if (!binary) binary = std::make_shared<Binary>(MappedFile(), Bytes(), path, DebugSearch{});
+  return binary;
+}
+
+std::shared_ptr<Binary> BinaryCache::vdso() {
+  const auto* start = reinterpret_cast<const char*>(getauxval(AT_SYSINFO_EHDR));
+  if (start == nullptr) return missing("[vdso]");
+  if (!vdso_) {
+    const auto header = read_at<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0);
+    vdso_ = std::make_shared<Binary>(MappedFile(),
+                                     Bytes(start, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)),
+                                     "[vdso]", DebugSearch{});
+  }
+  return vdso_;
+}
+
+void BinaryCache::trim() {
+  const auto unused = [](const auto& entry) { return entry.second.use_count() == 1; };
+  absl::erase_if(files_, unused);
+  absl::erase_if(missing_, unused);
+  trim_at_ = files_.size();
+}
+
+}  // namespace podprof::agent

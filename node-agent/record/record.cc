@@ -1,0 +1,103 @@
+#include "node-agent/record/record.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "common/profile/pprof.h"
+#include "node-agent/record/command.h"
+#include "node-agent/targets/cgroups.h"
+
+namespace podprof::agent {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Found out now, and not after the capture.
+Result<> check_writable(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  const std::string directory = slash == std::string::npos ? "." : path.substr(0, slash + 1);
+  const bool is_directory = access((path + "/.").c_str(), F_OK) == 0;
+  if (!is_directory && (access(path.c_str(), W_OK) == 0 || access(directory.c_str(), W_OK) == 0)) return {};
+  return bad_input(system_error("cannot write " + path, is_directory ? EISDIR : errno).message,
+                   "choose another file with -o");
+}
+
+void wait_for_end(const RecordOptions& options, int signal_fd, int process_fd) {
+  const Clock::time_point deadline =
+      options.duration ? Clock::now() + *options.duration : Clock::time_point::max();
+  std::array<pollfd, 2> ends{{{.fd = signal_fd, .events = POLLIN}, {.fd = process_fd, .events = POLLIN}}};
+  // cgroup v1 does not announce that it is empty.
+  const Duration longest_wait = options.cgroup.empty() ? 1h : 500ms;
+  bool was_populated = false;
+  for (Clock::time_point now = Clock::now(); now < deadline; now = Clock::now()) {
+    const bool populated = !options.cgroup.empty() && !processes_in_cgroup(options.cgroup).empty();
+    if (std::exchange(was_populated, populated) && !populated) return;
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline - now, longest_wait));
+    if (poll(ends.data(), ends.size(), static_cast<int>(wait.count())) > 0) return;
+  }
+}
+
+void report(const profile::Quality& quality, const std::string& path) {
+  const auto percent = [](uint64_t part, uint64_t whole) {
+    return 100.0 * static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
+  };
+  if (quality.samples == 0) {
+    fmt::print(stderr, "wrote {} with no samples: the target did nothing of the kind asked for\n", path);
+  } else {
+    fmt::print(stderr, "wrote {}: {} samples, {:.1f}% of stacks whole, {:.1f}% of frames named\n", path,
+               quality.samples, percent(quality.complete_stacks, quality.samples),
+               percent(quality.named_frames, quality.frames));
+  }
+  for (const auto& [cause, count] : quality.lost) fmt::print(stderr, "{} samples lost: {}\n", count, cause);
+  for (const auto& [reason, message] : quality.notices) fmt::print(stderr, "{}: {}\n", reason, message);
+}
+
+}  // namespace
+
+Result<> record(const RecordOptions& options) {
+  PODPROF_TRY(check_writable(options.output));
+  sigset_t endings;
+  sigset_t original_mask;
+  sigemptyset(&endings);
+  for (const int ending : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&endings, ending);
+  sigprocmask(SIG_BLOCK, &endings, &original_mask);
+  const UniqueFd signals(signalfd(-1, &endings, SFD_CLOEXEC));
+
+  std::unique_ptr<Command> command;
+  if (!options.command.empty()) {
+    PODPROF_ASSIGN(command, Command::prepare(options.command, original_mask));
+  }
+  const pid_t pid = command ? command->pid() : options.pid;
+  const UniqueFd process(pid == 0 ? -1 : static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (pid != 0 && !process)
+    return bad_input(fmt::format("there is no process {}", pid),
+                     "pass the id of a running process, not of a thread");
+
+  PODPROF_ASSIGN(const std::unique_ptr<Capture> capture, Capture::start(options.capture));
+  Target target{.scope = ProcessTree{pid}};
+  if (pid == 0) target.scope = CgroupDirectory{options.cgroup};
+  if (std::array<char, 256> host{}; gethostname(host.data(), host.size() - 1) == 0)
+    target.labels["host.name"] = host.data();
+  if (const std::optional<Error> error = capture->set_targets({target})[0]) return *error;
+  if (command) {
+    PODPROF_TRY(command->run());
+  }
+  fmt::print(stderr, "recording{}; Ctrl-C ends it and keeps the result\n",
+             options.duration ? " for " + format_duration(*options.duration) : "");
+  wait_for_end(options, signals.get(), process.get());
+
+  capture->set_targets({});
+  const Window window = capture->cut();
+  PODPROF_TRY(write_file(options.output, profile::encode_pprof(window.profile)));
+  report(*window.profile.quality, options.output);
+  return {};
+}
+
+}  // namespace podprof::agent

@@ -1,0 +1,218 @@
+// Layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime package.
+#include "node-agent/runtimes/go/go_table.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "node-agent/elf/symbol_table.h"
+
+namespace podprof::agent {
+namespace {
+
+constexpr uint32_t kMagic118 = 0xfffffff0;
+constexpr uint32_t kMagic120 = 0xfffffff1;
+constexpr uint32_t kGoBuildIdNote = 4;
+constexpr int kMaxInlineDepth = 128;
+
+struct Header {
+  uint32_t magic;
+  uint16_t zero;
+  uint8_t instruction_unit;
+  uint8_t pointer_size;
+  uint64_t function_count, file_count, unused;
+  uint64_t names, units, files, values, functions;  // offsets from the header
+};
+
+struct FunctionEntry {
+  uint32_t entry;  // from the start of the text
+  uint32_t record;
+};
+
+// The start of _func, which all versions share.
+struct Record {
+  uint32_t entry;
+  uint32_t name;
+  uint32_t arguments, defer_return;
+  uint32_t frame_sizes, files, lines;  // tables of values by address
+  uint32_t value_table_count;
+  uint32_t unit;
+};
+
+enum : uint8_t { kFlagTopFrame = 1, kFlagWritesSp = 2 };
+enum : uint8_t { kInlineIndexTable = 2, kInlineTreeData = 3 };
+// Words of moduledata. Go 1.20 added two before `types`.
+enum : uint8_t {
+  kWordText = 22,
+  kWordTypes = 35,
+  kWordTypesEnd = 36,
+  kWordReadOnlyData = 37,
+  kWordFunctionData = 38
+};
+
+bool looks_like_go(const ElfFile& elf) {
+  return !go_build_id(elf).empty() || elf.find_section(".go.buildinfo") != nullptr ||
+         std::ranges::any_of(elf.segments(), [](const Segment& segment) {
+           return segment.bytes.starts_with("\xff Go buildinf:");
+         });
+}
+
+bool is_header(const ElfFile& elf, uint64_t address) {
+  const auto header = read_at<Header>(elf.bytes_at(address), 0);
+  return (header.magic == kMagic118 || header.magic == kMagic120) && header.zero == 0 &&
+         header.instruction_unit == 1 && header.pointer_size == sizeof(uint64_t);
+}
+
+// Some linkers leave a pointer's value to its relocation alone.
+uint64_t read_pointer(const ElfFile& elf, uint64_t address) {
+  auto value = read_at<uint64_t>(elf.bytes_at(address), 0);
+  if (value != 0) return value;
+  search_relocations(elf, [&](const Elf64_Rela& relocation) {
+    if (relocation.r_offset == address) value = relocation.r_addend;
+    return value != 0;
+  });
+  return value;
+}
+
+// moduledata starts with pointers to the header and to the names just after it. No section or symbol is
+// needed.
+std::optional<uint64_t> find_module_data(const ElfFile& elf) {
+  constexpr uint64_t kMaxHeaderBytes = 256;
+  for (const Segment& segment : elf.segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & PF_W) == 0) continue;
+    for (uint64_t offset = -segment.address % sizeof(uint64_t); offset < segment.bytes.size();
+         offset += sizeof(uint64_t)) {
+      const auto [header, names] = read_at<std::array<uint64_t, 2>>(segment.bytes, offset);
+      if (names - header >= sizeof(Header) && names - header <= kMaxHeaderBytes && is_header(elf, header))
+        return segment.address + offset;
+    }
+  }
+  std::optional<uint64_t> found;
+  search_relocations(elf, [&](const Elf64_Rela& relocation) {
+    if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE && is_header(elf, relocation.r_addend))
+      found = relocation.r_offset;
+    return found.has_value();
+  });
+  return found;
+}
+
+}  // namespace
+
+std::string_view go_build_id(const ElfFile& elf) { return elf.note("Go", kGoBuildIdNote).substr(0, 128); }
+
+std::optional<GoTable> GoTable::find(const ElfFile& elf) {
+  const std::optional<uint64_t> module = looks_like_go(elf) ? find_module_data(elf) : std::nullopt;
+  if (!module) return std::nullopt;
+  const auto word = [&](uint64_t index) { return read_pointer(elf, *module + index * sizeof(uint64_t)); };
+  const Bytes bytes = elf.bytes_at(word(0));
+  const auto header = read_at<Header>(bytes, 0);
+  GoTable table;
+  table.since_1_20_ = header.magic == kMagic120;
+  table.text_ = word(kWordText);
+  table.names_ = slice(bytes, header.names, header.units - header.names);
+  table.units_ = from(bytes, header.units);
+  table.files_ = from(bytes, header.files);
+  table.values_ = from(bytes, header.values);
+  table.functions_ = from(bytes, header.functions);
+  table.function_count_ =
+      std::min<uint64_t>(header.function_count, table.functions_.size() / sizeof(FunctionEntry));
+  const int shift = table.since_1_20_ ? 2 : 0;
+  if (word(kWordTypes + shift) < word(kWordTypesEnd + shift) &&
+      !elf.bytes_at(word(kWordReadOnlyData + shift)).empty()) {
+    table.function_data_ = elf.bytes_at(word(kWordFunctionData + shift));
+  }
+  return table;
+}
+
+GoTable::Function GoTable::function(size_t index) const {
+  const auto entry = read_at<FunctionEntry>(functions_, index * sizeof(FunctionEntry));
+  const Bytes record = from(functions_, entry.record);
+  const auto flags = read_at<uint8_t>(record, fixed_record_bytes() - 3);
+  return {.entry = text_ + entry.entry,
+          .name = string_at(names_, read_at<Record>(record, 0).name),
+          .is_root = (flags & kFlagTopFrame) != 0,
+          .moves_sp = (flags & kFlagWritesSp) != 0,
+          .record = record};
+}
+
+std::optional<GoTable::Function> GoTable::function_at(uint64_t address) const {
+  // One more entry marks the end of the last function.
+  const auto indexes = std::views::iota(uint64_t{0}, function_count_ + 1);
+  const auto after = std::ranges::upper_bound(indexes, address, {}, [&](uint64_t index) {
+    return text_ + read_at<FunctionEntry>(functions_, index * sizeof(FunctionEntry)).entry;
+  });
+  if (after == indexes.begin() || after == indexes.end()) return std::nullopt;
+  Function found = function(*(after - 1));
+  // C code that Go's linker placed between functions has no values.
+  return !found.name.empty() && frame_size(found, address) ? std::optional(found) : std::nullopt;
+}
+
+std::optional<GoTable::Function> GoTable::function_named(std::string_view name) const {
+  for (size_t index = 0; index < function_count_; ++index) {
+    if (Function candidate = function(index); candidate.name == name) return candidate;
+  }
+  return std::nullopt;
+}
+
+bool GoTable::links(std::string_view function) const {
+  const std::string entry = '\0' + std::string(function) + '\0';
+  return memmem(names_.data(), names_.size(), entry.data(), entry.size()) != nullptr;
+}
+
+std::optional<int32_t> GoTable::value_at(uint32_t table, const Function& function, uint64_t address) const {
+  if (table == 0) return std::nullopt;
+  ByteReader reader(values_, table);
+  uint32_t value = -1;
+  for (uint64_t end = function.entry; reader.ok();) {
+    const auto change = static_cast<uint32_t>(reader.read_uleb());
+    if (change == 0 && end != function.entry) break;
+    value += (change & 1) != 0 ? ~(change >> 1) : change >> 1;
+    end += reader.read_uleb();
+    if (address < end) return static_cast<int32_t>(value);
+  }
+  return std::nullopt;
+}
+
+std::optional<int32_t> GoTable::frame_size(const Function& function, uint64_t address) const {
+  return value_at(read_at<Record>(function.record, 0).frame_sizes, function, address);
+}
+
+SourceLine GoTable::position(const Function& function, uint64_t address) const {
+  const auto record = read_at<Record>(function.record, 0);
+  const int32_t file = value_at(record.files, function, address).value_or(-1);
+  if (file < 0) return {};
+  return {
+      .file = string_at(files_, read_at<uint32_t>(units_, (uint64_t{record.unit} + file) * sizeof(uint32_t))),
+      .line = value_at(record.lines, function, address).value_or(0)};
+}
+
+SourceLines GoTable::lines_at(const Function& function, uint64_t address) const {
+  const auto record = read_at<Record>(function.record, 0);
+  // The offsets of the value tables, and then those of the function's data, follow the record.
+  const auto trailing = [&](uint64_t index) {
+    return read_at<uint32_t>(function.record, fixed_record_bytes() + index * sizeof(uint32_t));
+  };
+  const bool has_tree = record.value_table_count > kInlineIndexTable &&
+                        read_at<uint8_t>(function.record, fixed_record_bytes() - 1) > kInlineTreeData;
+  const Bytes tree =
+      has_tree ? from(function_data_, trailing(uint64_t{record.value_table_count} + kInlineTreeData))
+               : Bytes();
+
+  SourceLines lines;
+  while (has_tree && lines.size() < kMaxInlineDepth) {
+    const int32_t index = value_at(trailing(kInlineIndexTable), function, address).value_or(-1);
+    if (index < 0) break;
+    // Without the tree, the position would be that of an inlined function under the outer one's name.
+    if (tree.empty()) return {{.function = function.name}};
+    ByteReader call(tree, since_1_20_ ? index * uint64_t{16} + 4 : index * uint64_t{20} + 12);
+    SourceLine& line = lines.emplace_back(position(function, address));
+    line.function = string_at(names_, call.read<uint32_t>());
+    address = function.entry + call.read<uint32_t>();
+    if (since_1_20_) line.start_line = call.read<int32_t>();
+  }
+  SourceLine& outermost = lines.emplace_back(position(function, address));
+  outermost.function = function.name;
+  if (since_1_20_) outermost.start_line = read_at<int32_t>(function.record, sizeof(Record));
+  return lines;
+}
+
+}  // namespace podprof::agent

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "node-agent/elf/elf_file.h"
+#include "node-agent/symbols/code_source.h"
+
+namespace podprof::agent {
+
+// Go's own build ID, which binaries have that lack the usual one. Empty for other files.
+std::string_view go_build_id(const ElfFile& elf);
+
+// The table of functions that every Go binary carries for its own tracebacks, stripped or not: Go 1.18 and
+// later. It never changes, so threads may share it.
+class GoTable {
+ public:
+  struct Function {
+    uint64_t entry = 0;
+    std::string_view name;
+    bool is_root = false;   // tracebacks end here
+    bool moves_sp = false;  // in ways that its frame size does not describe
+    Bytes record;           // the runtime's _func
+  };
+
+  static std::optional<GoTable> find(const ElfFile& elf);
+
+  [[nodiscard]] std::optional<Function> function_at(uint64_t address) const;
+  [[nodiscard]] std::optional<Function> function_named(std::string_view name) const;
+  [[nodiscard]] bool links(std::string_view function) const;
+  // Bytes between the stack pointer and the return address.
+  [[nodiscard]] std::optional<int32_t> frame_size(const Function& function, uint64_t address) const;
+  [[nodiscard]] SourceLines lines_at(const Function& function, uint64_t address) const;
+
+ private:
+  [[nodiscard]] Function function(size_t index) const;
+  [[nodiscard]] std::optional<int32_t> value_at(uint32_t table, const Function& function,
+                                                uint64_t address) const;
+  [[nodiscard]] SourceLine position(const Function& function, uint64_t address) const;
+  [[nodiscard]] size_t fixed_record_bytes() const { return since_1_20_ ? 44 : 40; }
+
+  bool since_1_20_ = false;
+  uint64_t text_ = 0;
+  uint64_t function_count_ = 0;
+  Bytes names_, units_, files_, values_, functions_;
+  Bytes function_data_;  // empty if this version's layout is unknown
+};
+
+}  // namespace podprof::agent

@@ -1,0 +1,37 @@
+#include "node-agent/symbols/demangle.h"
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+#include <stdexcept>
+
+namespace podprof::agent {
+namespace {
+
+// Back references let a short symbol stand for a name of any length.
+constexpr size_t kMaxNameBytes = 16384;
+
+void append(const char* text, size_t size, void* opaque) {
+  std::string& name = *static_cast<std::string*>(opaque);
+  if (name.size() + size > kMaxNameBytes) throw std::length_error("name");
+  name.append(text, size);
+}
+
+}  // namespace
+
+std::string demangle(std::string_view symbol) {
+  std::string mangled(symbol);
+  if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) return mangled;
+  // Rust first: its older scheme is valid C++ mangling too.
+  for (const auto demangler : {rust_demangle_callback, cplus_demangle_v3_callback}) {
+    try {
+      std::string name;
+      if (demangler(mangled.c_str(), DMGL_NO_OPTS, append, &name) != 0) return name;
+    } catch (const std::length_error&) {
+      break;
+    }
+  }
+  return mangled;
+}
+
+}  // namespace podprof::agent

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace podprof::agent {
+
+// A C++ or Rust symbol as people write it, without parameters or hashes. Anything else comes back as it is.
+std::string demangle(std::string_view symbol);
+
+}  // namespace podprof::agent

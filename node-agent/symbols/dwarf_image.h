@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "node-agent/elf/elf_file.h"
+
+namespace podprof::agent {
+
+bool has_dwarf(const ElfFile& elf);
+bool has_compressed_dwarf(const ElfFile& elf);
+
+// A new ELF image with just the sections that naming reads, unpacked. Empty if they are damaged or exceed
+// `limit`. libdw would unpack every section with no limit, and does not know zstd.
+std::string unpack_dwarf(const ElfFile& elf, uint64_t limit);
+// An image that libdw accepts, and that describes nothing.
+std::string empty_dwarf();
+
+}  // namespace podprof::agent

@@ -1,0 +1,80 @@
+#include "node-agent/symbols/symbol_lookup.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "node-agent/unwind/instruction.h"
+
+namespace podprof::agent {
+namespace {
+
+struct Match {
+  std::string_view name;
+  Elf64_Sym symbol{};
+
+  // Lower is better: the innermost symbol, and among aliases the one that callers write.
+  [[nodiscard]] auto rank() const {
+    return std::tuple(symbol.st_size == 0, ~symbol.st_value, name.find_first_not_of('_'),
+                      ELF64_ST_BIND(symbol.st_info) == STB_LOCAL, name.size(), name);
+  }
+};
+
+// The slot of the global offset table through which a stub jumps.
+std::optional<uint64_t> slot_of_stub(const ElfFile& elf, uint64_t stub, uint64_t stub_size) {
+  std::optional<Instruction> instruction = Instruction::decode(elf, stub);
+  while (instruction && instruction->mnemonic() != ZYDIS_MNEMONIC_JMP &&
+         instruction->next() < stub + stub_size) {
+    instruction = Instruction::decode(elf, instruction->next());
+  }
+  return instruction && instruction->mnemonic() == ZYDIS_MNEMONIC_JMP ? instruction->relative_memory(0)
+                                                                      : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string_view> find_symbols(std::span<const SymbolTable> tables,
+                                           std::span<const CodeAddress> addresses) {
+  std::vector<Match> matches(addresses.size());
+  for (const SymbolTable& table : tables) {
+    for (size_t i = 0; i < table.size(); ++i) {
+      Match candidate{.symbol = table[i]};
+      const Elf64_Sym& symbol = candidate.symbol;
+      if (!defines_code(symbol)) continue;
+      const auto covers = [&](const CodeAddress& code) {
+        return code.address - symbol.st_value < symbol.st_size ||
+               (symbol.st_size == 0 && code.function_start == symbol.st_value);
+      };
+      for (auto code = std::ranges::lower_bound(addresses, symbol.st_value, {}, &CodeAddress::address);
+           code != addresses.end() && covers(*code); ++code) {
+        if (candidate.name.empty()) candidate.name = table.name_of(symbol);
+        Match& best = matches[code - addresses.begin()];
+        if (!candidate.name.empty() && (best.name.empty() || candidate.rank() < best.rank()))
+          best = candidate;
+      }
+    }
+  }
+  std::vector<std::string_view> names(matches.size());
+  std::ranges::transform(matches, names.begin(), &Match::name);
+  return names;
+}
+
+std::string plt_stub_name(const ElfFile& elf, uint64_t address) {
+  const auto section = std::ranges::find_if(elf.sections(), [&](const Section& candidate) {
+    return candidate.name.starts_with(".plt") && address - candidate.address < candidate.bytes.size();
+  });
+  if (section == elf.sections().end()) return {};
+  const uint64_t stub_size = section->name == ".plt.got" && section->bytes.starts_with('\xff') ? 8 : 16;
+  const std::optional<uint64_t> slot =
+      slot_of_stub(elf, address - (address - section->address) % stub_size, stub_size);
+  if (!slot) return {};
+  uint64_t index = 0;
+  search_relocations(elf, [&](const Elf64_Rela& relocation) {
+    if (relocation.r_offset == *slot) index = ELF64_R_SYM(relocation.r_info);
+    return relocation.r_offset == *slot;
+  });
+  const SymbolTable symbols = dynamic_symbols(elf);
+  const std::string_view name = symbols.name_of(symbols[index]);
+  return index == 0 || name.empty() ? std::string() : std::string(name) + "@plt";
+}
+
+}  // namespace podprof::agent

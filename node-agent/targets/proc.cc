@@ -1,0 +1,95 @@
+#include "node-agent/targets/proc.h"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+#include <map>
+#include <memory>
+
+#include "common/base/file.h"
+
+namespace podprof::agent {
+namespace {
+
+pid_t to_pid(const char* text) { return static_cast<pid_t>(std::strtol(text, nullptr, 10)); }
+
+std::vector<pid_t> numbered_directories(const std::string& path) {
+  std::vector<pid_t> ids;
+  for (const std::string& name : subdirectories(path)) {
+    if (const pid_t id = to_pid(name.c_str()); id > 0) ids.push_back(id);
+  }
+  return ids;
+}
+
+pid_t parent_of(pid_t pid) {
+  // "PID (NAME) STATE PARENT ...", where the name may hold anything.
+  const std::string status = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const size_t name_end = status.rfind(')');
+  return name_end == std::string::npos || name_end + 4 > status.size()
+             ? 0
+             : to_pid(status.c_str() + name_end + 4);
+}
+
+uint64_t nanos_on(clockid_t clock) {
+  timespec now{};
+  clock_gettime(clock, &now);
+  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+}
+
+}  // namespace
+
+std::vector<std::string> subdirectories(const std::string& path) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
+  while (const dirent* entry = directory ? readdir(directory.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+std::vector<pid_t> all_processes() { return numbered_directories("/proc"); }
+
+std::vector<pid_t> process_tree(pid_t root) {
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t pid : all_processes()) children.emplace(parent_of(pid), pid);
+  std::vector<pid_t> tree{root};
+  for (size_t i = 0; i < tree.size(); ++i) {
+    while (auto child = children.extract(tree[i])) tree.push_back(child.mapped());
+  }
+  return tree;
+}
+
+bool process_exists(pid_t pid) { return access(fmt::format("/proc/{}", pid).c_str(), F_OK) == 0; }
+
+bool passes_filter(pid_t pid, const ProcessFilter& filter) {
+  constexpr size_t kNameBytes = 15;  // the kernel keeps no more
+  if (filter.names.empty() && filter.pids.empty()) return true;
+  const std::string name = read_file(fmt::format("/proc/{}/comm", pid)).value_or("");
+  if (std::ranges::any_of(filter.names, [&](const std::string& wanted) {
+        return name == wanted.substr(0, kNameBytes) + "\n";
+      }))
+    return true;
+  // The line ends with the pid in the innermost namespace.
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const size_t line = status.find("\nNSpid:");
+  if (line == std::string::npos) return false;
+  const pid_t inner_pid = to_pid(status.c_str() + status.rfind('\t', status.find('\n', line + 1)) + 1);
+  return std::ranges::find(filter.pids, inner_pid) != filter.pids.end();
+}
+
+pid_t live_thread(pid_t pid) {
+  for (const pid_t tid : numbered_directories(fmt::format("/proc/{}/task", pid))) {
+    if (access(fmt::format("/proc/{}/root", tid).c_str(), F_OK) == 0) return tid;
+  }
+  return pid;
+}
+
+uint64_t monotonic_nanos() { return nanos_on(CLOCK_MONOTONIC); }
+uint64_t thread_cpu_nanos() { return nanos_on(CLOCK_THREAD_CPUTIME_ID); }
+
+}  // namespace podprof::agent

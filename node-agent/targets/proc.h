@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "node-agent/targets/target.h"
+
+// What /proc and the clocks say. Ids are those of the agent's PID namespace.
+namespace podprof::agent {
+
+std::vector<std::string> subdirectories(const std::string& path);
+
+std::vector<pid_t> all_processes();
+// The process first, then its descendants.
+std::vector<pid_t> process_tree(pid_t root);
+bool process_exists(pid_t pid);
+// Decides as bpf/targets.h does.
+bool passes_filter(pid_t pid, const ProcessFilter& filter);
+// A thread whose /proc directory still shows the process's memory, or else `pid`.
+pid_t live_thread(pid_t pid);
+
+// The clock of samples and events.
+uint64_t monotonic_nanos();
+uint64_t thread_cpu_nanos();
+
+}  // namespace podprof::agent

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+
+#include "node-agent/elf/byte_reader.h"
+#include "node-agent/unwind/registers.h"
+
+namespace podprof::agent {
+
+// How one register of the caller is found. The CFA is the caller's stack pointer.
+struct Recovery {
+  enum class From : uint8_t {
+    kSame,
+    kUndefined,
+    kSavedAtCfa,         // in memory at the CFA plus `operand`
+    kCfaPlus,            // the CFA plus `operand`
+    kRegister,           // register number `operand`
+    kSavedAtExpression,  // in memory at the value of expression number `operand`
+    kExpression,
+  };
+  Register target = kPc;
+  From from = From::kSame;
+  int32_t operand = 0;
+};
+
+// How to get from the frame at one address to its caller's.
+struct Rule {
+  enum class Kind : uint8_t {
+    kUnknown,       // neither the file nor its code says
+    kFrame,         // apply the fields below
+    kRoot,          // there is no caller
+    kSignalReturn,  // the kernel's signal frame lies at the stack pointer
+    // Go functions that change stacks. The fields below hold while they have not.
+    kGoParks,     // parks the goroutine and runs on the system stack
+    kGoGrows,     // the same, to grow the stack, or to be preempted and leave the goroutine behind
+    kGoLeaves,    // moves to the system stack and never returns
+    kGoBorrows,   // moves the stack pointer and keeps the frame pointer
+    kGoCallback,  // runs Go code on the goroutine's stack for a caller in C
+  };
+
+  Kind kind = Kind::kUnknown;
+  bool interrupted_caller =
+      false;              // the caller's address is that of its next instruction, with no call before it
+  bool inferred = false;  // from the code, so the result needs checking
+  bool no_call = false;   // the frame was planted: its address is the start of code, with no call before it
+  bool hidden = false;    // a frame that a runtime made up
+  bool cfa_is_expression = false;  // expression number `cfa_operand`; else the register plus `cfa_operand`
+  Register cfa_register = kSp;
+  int32_t cfa_operand = 0;
+  absl::InlinedVector<Recovery, 7> recoveries;
+  absl::InlinedVector<Bytes, 1> expressions;
+
+  // A frame whose return address lies just below `base` plus `offset`.
+  static Rule frame(Register base, int32_t offset) {
+    return {.kind = Kind::kFrame,
+            .cfa_register = base,
+            .cfa_operand = offset,
+            .recoveries = {{kPc, Recovery::From::kSavedAtCfa, -kWordBytes}}};
+  }
+
+  static Rule frame_pointer() {
+    Rule rule = frame(kFp, 2 * kWordBytes);
+    rule.recoveries.push_back({kFp, Recovery::From::kSavedAtCfa, -2 * kWordBytes});
+    return rule;
+  }
+};
+
+}  // namespace podprof::agent

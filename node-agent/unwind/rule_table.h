@@ -1,0 +1,35 @@
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <functional>
+#include <optional>
+
+#include "node-agent/unwind/frame_table.h"
+#include "node-agent/unwind/rule.h"
+
+namespace podprof::agent {
+
+// The unwind rules of one file, worked out for each address as it is first met. For one thread.
+class RuleTable {
+ public:
+  // A language runtime's rule for an address that it owns.
+  using RuntimeRules = std::function<std::optional<Rule>(uint64_t address)>;
+
+  RuleTable(const ElfFile& elf, const FrameTable& frames, RuntimeRules runtime = {})
+      : elf_(elf), frames_(frames), runtime_(std::move(runtime)) {}
+
+  // `after_call` says that `address` is a return address. The rule is valid until the next call.
+  const Rule& rule_at(uint64_t address, bool after_call);
+  [[nodiscard]] bool can_return_to(uint64_t address) const;
+
+ private:
+  [[nodiscard]] Rule work_out(uint64_t address, bool after_call) const;
+
+  const ElfFile& elf_;
+  const FrameTable& frames_;
+  RuntimeRules runtime_;
+  absl::node_hash_map<uint64_t, Rule> rules_;
+};
+
+}  // namespace podprof::agent
