@@ -87,6 +87,7 @@ def test_input_past_the_limit(write):
     packer = zlib.compressobj(wbits=31)
     member = packer.compress(bytes(16 << 20)) + packer.flush()
     assert "unpacks to more than the limit" in refusal("top", write(member * 1024))
+    assert answer("top", write(gzip.compress(b"main 1" + b" " * (70 << 20), 1)))["total"] == 1
     with open(huge := write(b""), "wb") as file:
         file.truncate(1 << 40)
     assert "limit of 512 MiB" in refusal("top", huge)

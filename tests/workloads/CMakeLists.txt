@@ -1,5 +1,5 @@
 # Programs whose profiles are known in advance. They are built the same way under every preset.
-set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra;-Werror;-O2;-fomit-frame-pointer" LINK_OPTIONS "")
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra;-Werror;-O2;-fomit-frame-pointer;-falign-loops=32" LINK_OPTIONS "")
 add_custom_target(workloads)
 
 foreach(name split many_stacks)

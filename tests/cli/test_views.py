@@ -1,0 +1,127 @@
+"""The views and exports of a real artifact, against an independent reading of it."""
+
+import json
+import subprocess
+from collections import Counter
+from xml.etree import ElementTree
+
+import pytest
+from support.cli import CLEAN, PODPROF, answer, podprof
+from support.pprof import SPLIT_CHAIN, Profile
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture(scope="module")
+def truth(artifact):
+    return Profile.read(artifact)
+
+
+@pytest.fixture(scope="module")
+def stacks(truth):
+    totals = Counter()
+    for sample in truth.samples:
+        totals[tuple(sample.names)] += sample.values["cpu"]
+    return totals
+
+
+def test_top_as_text(artifact, truth):
+    summary, heading, first, *_ = podprof("top", artifact).stdout.splitlines()
+    assert f"in {truth.total()} samples" in summary
+    assert heading.split() == ["SELF", "SELF%", "TOTAL", "TOTAL%", "SAMPLES", "FUNCTION"]
+    assert first.endswith(answer("top", artifact)["functions"][0]["name"])
+
+
+def test_tree_holds_every_stack(artifact, stacks):
+    def leaves(node, path=()):
+        found = Counter({path: node["self"]})
+        return sum((leaves(child, (*path, child["name"])) for child in node["children"]), found) + Counter()
+
+    assert leaves(answer("tree", artifact)["root"]) == stacks
+    assert leaves(answer("tree", artifact, "--bottom-up")["root"]) == {path[::-1]: n for path, n in stacks.items()}
+    assert "main  (+30 filtered calls)" in podprof("tree", artifact, "--drop-frame", "^descend").stdout
+
+
+def test_callers_name_the_threads(artifact, truth):
+    result = answer("callers", "warm", artifact)
+    assert [caller["name"] for caller in result["callers"]] == [SPLIT_CHAIN[-1]]
+    (thread,) = result["threads"]
+    assert thread["id"] == truth.under("warm")[0].labels["thread.id"]
+    assert thread["total"] == sum(sample.values["cpu"] for sample in truth.under("warm"))
+
+
+def test_time_ranges_and_series_follow_the_timeline(artifact, truth):
+    steps = Counter((event.time - truth.wire.time_nanos) // 500_000_000 for event in truth.timeline)
+    assert answer("top", artifact, "--type", "samples", "--from", "500ms", "--to", "1s")["total"] == steps[1]
+    (series,) = answer("series", artifact, "--type", "samples", "--step", "500ms")["series"]
+    assert series["values"][1:3] == [steps[1], steps[2]] and series["total"] == truth.total()
+
+
+def test_folded_and_speedscope(artifact, stacks):
+    lines = podprof("export", artifact, "--format", "folded").stdout.splitlines()
+    assert sorted(lines) == sorted(f"{';'.join(path)} {value}" for path, value in stacks.items())
+    file = json.loads(podprof("export", artifact, "--format", "speedscope").stdout)
+    (profile,) = file["profiles"]
+    found = Counter()
+    for stack, weight in zip(profile["samples"], profile["weights"], strict=True):
+        found[tuple(file["shared"]["frames"][index]["name"] for index in stack)] += weight
+    assert found == stacks and profile["unit"] == "nanoseconds" and profile["endValue"] == stacks.total()
+
+
+def test_trace_has_each_sample_at_its_time(artifact, truth):
+    open_calls, began, last = [], [], 0
+    for event in json.loads(podprof("export", artifact, "--format", "trace").stdout)["traceEvents"]:
+        if event["name"] == "thread_name":
+            assert open_calls == []
+            last = 0
+        if event["ph"] == "B":
+            open_calls.append(event["name"])
+            began.append((round(event["ts"]), tuple(open_calls)))
+        elif event["ph"] == "E":
+            assert open_calls.pop() == event["name"]
+        assert event.get("ts", last) >= last
+        last = event.get("ts", last)
+    samples = {(event.time - truth.wire.time_nanos) // 1000: event.sample.names for event in truth.timeline}
+    assert open_calls == [] and len(began) > len(SPLIT_CHAIN)
+    assert all(tuple(samples[time][:len(calls)]) == calls for time, calls in began)
+
+
+def test_flame_graph_widths_are_shares(artifact, truth):
+    svg = ElementTree.fromstring(podprof("export", artifact, "--format", "svg").stdout)
+    widths = {frame.find(SVG + "title").text.split("\n")[0]: float(frame.find(SVG + "rect").get("width"))
+              for frame in svg.iter(SVG + "g")}
+    assert widths["hot"] / widths["all"] == pytest.approx(truth.share(lambda sample: "hot" in sample.names), abs=0.002)
+
+
+def test_names_stay_text(tmp_path):
+    name = "</title><script>alert(1)</script>|`x`[a](b)\x1b]0\x07\u202e"
+    shown = "</title><script>alert(1)</script>|`x`[a](b)\\x1b]0\\x07\\u202e"
+    path = tmp_path / "<b>&.folded"
+    path.write_text(f"main;{name} 100\n")
+    svg = ElementTree.fromstring(podprof("export", path, "--format", "svg").stdout)
+    assert {element.tag.removeprefix(SVG) for element in svg.iter()} == {"svg", "style", "g", "rect", "text", "title"}
+    assert shown in [text.text for text in svg.iter(SVG + "text")]
+    for command in (["top"], ["tree"], ["callees", "main"]):
+        assert shown in podprof(*command, path).stdout
+    assert answer("top", path)["functions"][0]["name"] == name
+    table = podprof("diff", "-", path, "--output", "markdown", stdin=b"main 100").stdout
+    assert "| `` " + shown.replace("|", "\\|") + " `` |" in table
+
+
+def test_help_has_examples_and_speaks_as_a_kubectl_plugin():
+    commands = podprof("__complete", "").stdout.split()[:-1]
+    assert {"run", "top", "diff", "doctor"} < set(commands)
+    for command in commands:
+        text = subprocess.check_output([PODPROF.with_name("kubectl-podprof"), command, "--help"], text=True)
+        assert f"Examples:\n  kubectl podprof {command}" in text
+
+
+@pytest.mark.parametrize("line,expected", [("cal", "callees callers"), ("top --keep-", "--keep-stack --keep-frame"),
+                                           ("export --format s", "speedscope svg"),
+                                           ("top --preset hide-k", "hide-kernel"), ("top ./", "")])
+def test_bash_completion(line, expected):
+    script = ('source <(podprof completion bash); COMP_WORDS=(podprof "$@"); COMP_CWORD=$#; _podprof; '
+              'echo "${COMPREPLY[@]}"')
+    output = subprocess.check_output(["bash", "-c", script, "bash", *line.split()], text=True,
+                                     env={"PATH": f"{PODPROF.parent}:{CLEAN['PATH']}"})
+    assert output.strip() == expected
