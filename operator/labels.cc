@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include <algorithm>
 #include <set>
 
 namespace podprof::control {
@@ -48,6 +49,13 @@ std::vector<api::WorkloadRef> workloads_of(const Pod& pod, const ClusterView& cl
   static const std::set<std::string> known{"ReplicaSet", "StatefulSet", "DaemonSet", "Job"};
   if (known.contains(owner->kind)) return {direct};
   return {};
+}
+
+bool belongs_to(const Pod& pod, const api::WorkloadRef& workload, const ClusterView& cluster) {
+  const kube::OwnerReference* owner = pod.meta.controller();
+  // Every pass asks this of every pod in a namespace, and the name rules out most of them cheaply.
+  if (owner == nullptr || (owner->kind != "Job" && !owner->name.starts_with(workload.name))) return false;
+  return std::ranges::count(workloads_of(pod, cluster), workload) > 0;
 }
 
 kube::StringMap node_labels(const Node& node) {

@@ -11,6 +11,8 @@ namespace podprof::control {
 // The controllers above a pod, outermost first: a Deployment and then its ReplicaSet.
 std::vector<api::WorkloadRef> workloads_of(const Pod& pod, const ClusterView& cluster);
 
+bool belongs_to(const Pod& pod, const api::WorkloadRef& workload, const ClusterView& cluster);
+
 kube::StringMap node_labels(const Node& node);
 kube::StringMap container_labels(const Node& node, const Pod& pod, const RunningContainer& container,
                                  const std::vector<api::WorkloadRef>& workloads);

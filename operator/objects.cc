@@ -43,7 +43,9 @@ void note_trouble(const Json& status, Pod& pod) {
   }
   for (const Json& container : at(status, {"containerStatuses"})) {
     const std::string waiting = text_at(container, {"state", "waiting", "reason"});
-    const Json& exit = at(container, {waiting == "CrashLoopBackOff" ? "lastState" : "state", "terminated"});
+    // Between two tries, the last exit says more than the wait does, and says the same each time.
+    const bool retrying = waiting == "CrashLoopBackOff" || waiting == "RunContainerError";
+    const Json& exit = at(container, {retrying ? "lastState" : "state", "terminated"});
     pod.first_exit = !exit.is_null() && kube::decoded<int>(at(container, {"restartCount"})) == 0;
     if (!exit.is_null()) {
       note(exit, fmt::format(" (exit status {})", kube::decoded<int>(at(exit, {"exitCode"}))));

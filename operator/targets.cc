@@ -25,7 +25,7 @@ bool is_named(const api::TargetSpec& target, const Pod& pod, const ClusterView& 
     const Shared<Metadata> ns = cluster.namespace_named(pod.meta.ns);
     if (!ns || !target.namespace_selector.matches(ns->meta.labels)) return false;
   }
-  if (target.workload) return std::ranges::count(workloads_of(pod, cluster), *target.workload) > 0;
+  if (target.workload) return belongs_to(pod, *target.workload, cluster);
   if (!target.selector.empty()) return target.selector.matches(pod.meta.labels);
   return std::ranges::count(target.pods, pod.meta.name) > 0;
 }

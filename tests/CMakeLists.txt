@@ -6,6 +6,7 @@ podprof_unit_test(http podprof_http PkgConfig::httplib)
 podprof_unit_test(kube podprof_kube)
 podprof_unit_test(store podprof_store PkgConfig::httplib)
 podprof_unit_test(operator podprof_operator)
+podprof_unit_test(worker podprof_worker)
 podprof_unit_test(query podprof_formats)
 podprof_unit_test(cli podprof_cli)
 

@@ -65,7 +65,7 @@ Result<> SpoolVolume::keep_only(const std::set<std::string>& owners) const {
   fs::create_directories(directory_, error);
   if (error) return system_error("making the spool " + directory_, error.value());
   for (const fs::path& child : children_of(directory_)) {
-    if (!owners.contains(child.filename())) remove_quietly(child);
+    if (child.extension() == ".spool" && !owners.contains(child.stem())) remove_quietly(child);
   }
   return {};
 }

@@ -14,7 +14,9 @@ class SpoolVolume {
  public:
   SpoolVolume(std::string directory, size_t limit) : directory_(std::move(directory)), limit_(limit) {}
 
-  [[nodiscard]] std::string folder_of(const std::string& owner) const { return directory_ + "/" + owner; }
+  [[nodiscard]] std::string folder_of(const std::string& owner) const {
+    return directory_ + "/" + owner + ".spool";
+  }
   // Deletes what an earlier agent left for captures that have ended since.
   [[nodiscard]] Result<> keep_only(const std::set<std::string>& owners) const;
   [[nodiscard]] bool could_hold(size_t bytes) const { return bytes <= limit_; }
