@@ -11,7 +11,7 @@ import pytest
 
 from support.chart import INSTALL_NAMESPACE, Installation
 from support.cluster import IMAGE, ROOT, WORKLOADS_IMAGE, Cluster, Namespace
-from support.minio import KEYS, Minio
+from support.minio import KEYS, WEB_IDENTITY, Minio
 
 
 @pytest.fixture(scope="session")
@@ -39,10 +39,12 @@ def installation(cluster, minio):
         "minio": minio.settings(prefix="some/prefix"),
         "wrong-keys": minio.settings(credentialsSecret="wrong-keys"),
         "no-secret": minio.settings(credentialsSecret="absent"),
+        "web-identity": minio.settings(credentialsSecret=""),
         "untrusted": minio.settings(caBundle=""),
         "private": minio.settings() | {"namespaces": ["elsewhere"]},
     }
-    installation = Installation(cluster, {"stores": stores, "agent": {"idleTimeout": "10m"}})
+    values = {"stores": stores, "operator": {"env": WEB_IDENTITY}, "agent": {"env": WEB_IDENTITY, "idleTimeout": "10m"}}
+    installation = Installation(cluster, values)
     installation.upgrade()
     for name, keys in {"minio": KEYS, "wrong-keys": KEYS | {"AWS_SECRET_ACCESS_KEY": "wrong"}}.items():
         installation.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": keys})

@@ -1,9 +1,14 @@
 """A real MinIO on the cluster's network, behind a certificate from the cluster's own CA."""
 
+import contextlib
+import http.server
 import os
 import shutil
 import socket
+import socketserver
 import subprocess
+import threading
+import urllib.parse
 
 import boto3
 import botocore.config
@@ -14,6 +19,15 @@ from support.pprof import Profile
 BUCKET = "profiles"
 PORT = 9000
 KEYS = {"AWS_ACCESS_KEY_ID": "podprof-test", "AWS_SECRET_ACCESS_KEY": "only/for+this-test"}
+
+
+# As EKS sets a pod up, but with the pod's ordinary token.
+STS_PORT = 9001
+WEB_IDENTITY = [
+    {"name": "AWS_ROLE_ARN", "value": "arn:aws:iam::1:role/podprof"},
+    {"name": "AWS_WEB_IDENTITY_TOKEN_FILE", "value": "/var/run/secrets/kubernetes.io/serviceaccount/token"},
+    {"name": "AWS_ENDPOINT_URL_STS", "value": f"http://{HOST_ADDRESS}:{STS_PORT}"},
+]
 
 
 class Minio:
@@ -54,15 +68,43 @@ class Minio:
         with self.cluster.network(), socket.socket() as probe:
             return probe.connect_ex((HOST_ADDRESS, PORT)) == 0
 
-    def _client(self):
+    def _client(self, service="s3"):
         return boto3.client(
-            "s3",
+            service,
             endpoint_url=self.endpoint,
             region_name="us-east-1",
             verify=str(self.cluster.folder / "ca.crt"),
             config=botocore.config.Config(proxies={}, retries={"max_attempts": 8}),
             **{name.lower(): value for name, value in KEYS.items()},
         )
+
+    @contextlib.contextmanager
+    def token_service(self):
+        """Stands in for STS, and hands out real temporary credentials of MinIO's. Yields the tokens it is shown."""
+        with self.cluster.network():
+            role = {"RoleArn": WEB_IDENTITY[0]["value"], "RoleSessionName": "test"}
+            credentials = self._client("sts").assume_role(**role)["Credentials"]
+        credentials["Expiration"] = credentials["Expiration"].isoformat()
+        answer = "".join(f"<{name}>{value}</{name}>" for name, value in credentials.items())
+        for name in ("Credentials", "AssumeRoleWithWebIdentityResult", "AssumeRoleWithWebIdentityResponse"):
+            answer = f"<{name}>{answer}</{name}>"
+        tokens = []
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                form = urllib.parse.parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+                tokens.extend(form["WebIdentityToken"])
+                self.wfile.write(f"HTTP/1.0 200 OK\r\nContent-Length: {len(answer)}\r\n\r\n{answer}".encode())
+
+        socketserver.TCPServer.allow_reuse_address = True
+        with self.cluster.network():
+            server = socketserver.TCPServer((HOST_ADDRESS, STS_PORT), Handler)
+        with server:
+            threading.Thread(target=server.serve_forever).start()
+            try:
+                yield tokens
+            finally:
+                server.shutdown()
 
     def keys(self, session):
         with self.cluster.network():

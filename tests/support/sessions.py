@@ -86,7 +86,8 @@ class Session:
     def __init__(self, namespace, name, target, **spec):
         self.namespace = namespace
         self.name = name
-        self.manifest = manifest(name, target, **spec)
+        # The default of 50 Hz could fall between all the bursts that a CPU limit allows in a short session.
+        self.manifest = manifest(name, target, **{"frequency": 199} | spec)
         namespace.apply(self.manifest)
         self.uid = self.get()["metadata"]["uid"]
 
