@@ -99,15 +99,15 @@ std::string frame(const query::Paths& paths, const query::Node& node, double x, 
 std::string write_svg(const query::Paths& paths, std::string_view title) {
   const query::Tree tree = build_tree(paths, {.min_share = kNarrowestFrame / kGraphWidth});
   const uint32_t levels = std::ranges::max(tree, {}, &query::Node::depth).depth + 1;
-  const double floor = kHeaderHeight + (kRowHeight * levels);
-  std::string svg = header(paths, title, floor + kMargin);
+  // The root is at the top, or one deep stack would push all that matters off the screen.
+  std::string svg = header(paths, title, kHeaderHeight + (kRowHeight * levels) + kMargin);
   std::vector<double> next_x(levels + 1, kMargin);
   for (const query::Node& node : tree) {
     const double width = std::max(0.0, kGraphWidth * query::share_of(node.total.value, paths.total.value));
     const double x = next_x[node.depth];
     next_x[node.depth] += width;
     next_x[node.depth + 1] = x;
-    svg += frame(paths, node, x, floor - (kRowHeight * (node.depth + 1)), width);
+    svg += frame(paths, node, x, kHeaderHeight + (kRowHeight * node.depth), width);
   }
   return svg + "</svg>\n";
 }

@@ -136,11 +136,20 @@ std::string to_text(const FunctionView& view) {
 }
 
 std::string to_text(const ThreadsView& view) {
-  Table table({">ON-CPU", ">OFF-CPU", ">RUNNABLE", ">SLEEPING", ">UNINTERRUPTIBLE", "THREAD"});
+  // A type that was not captured would read as no time at all.
+  const bool ran = std::ranges::any_of(view.groups, [](const auto& group) { return group.time.on_cpu != 0; });
+  const bool waited =
+      std::ranges::any_of(view.groups, [](const auto& group) { return group.time.off_cpu != 0; });
+  const auto row = [&](std::vector<std::string> cells) {
+    if (!waited) cells.erase(cells.begin() + 1, cells.end() - 1);
+    if (!ran) cells.erase(cells.begin());
+    return cells;
+  };
+  Table table(row({">ON-CPU", ">OFF-CPU", ">RUNNABLE", ">SLEEPING", ">UNINTERRUPTIBLE", "THREAD"}));
   const auto add = [&](const query::ThreadTime& time, std::string label) {
     std::vector<std::string> cells = time_cells(time);
     cells.push_back(std::move(label));
-    table.add(std::move(cells));
+    table.add(row(std::move(cells)));
   };
   for (const query::ThreadGroup& group : view.groups) {
     std::string attributes;
@@ -156,7 +165,7 @@ std::string to_text(const ThreadsView& view) {
     for (size_t i = 0; i < std::min(count, view.threads_per_group); ++i)
       add(group.threads[i].time, (i + 1 < count ? "├─ " : "└─ ") + thread_label(group.threads[i].id));
     if (count > view.threads_per_group)
-      table.add({"", "", "", "", "", fmt::format("└─ and {} more", count - view.threads_per_group)});
+      table.add(row({"", "", "", "", "", fmt::format("└─ and {} more", count - view.threads_per_group)}));
   }
   return table.render();
 }

@@ -103,6 +103,11 @@ Result<std::vector<ThreadGroup>> thread_groups(const Dataset& data, const Query&
   std::vector<ThreadGroup> groups;
   for (auto& [key, group] : by_name) {
     sort_busiest_first(group.threads);
+    // The 3 of "python3" numbers nothing.
+    const std::string& first = group.threads[0].id.name;
+    if (!first.empty() &&
+        std::ranges::all_of(group.threads, [&](const Thread& thread) { return thread.id.name == first; }))
+      group.name = first;
     groups.push_back(std::move(group));
   }
   sort_busiest_first(groups);

@@ -50,6 +50,11 @@ def test_callers_name_the_threads(artifact, truth):
     assert thread["total"] == sum(sample.values["cpu"] for sample in truth.under("warm"))
 
 
+def test_threads_show_only_what_was_captured(artifact, truth):
+    assert podprof("threads", artifact).stdout.splitlines()[0].split() == ["ON-CPU", "THREAD"]
+    assert sum(group["onCpu"] for group in answer("threads", artifact)["groups"]) == truth.total("cpu")
+
+
 def test_time_ranges_and_series_follow_the_timeline(artifact, truth):
     steps = Counter((event.time - truth.wire.time_nanos) // 500_000_000 for event in truth.timeline)
     assert answer("top", artifact, "--type", "samples", "--from", "500ms", "--to", "1s")["total"] == steps[1]
