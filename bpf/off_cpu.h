@@ -32,14 +32,12 @@ __noinline int track_thread(__u64 task_address, __u32 target, __u64 now, __u32 s
   struct thread_entry* thread = bpf_map_lookup_elem(&threads, &id);
   if (!thread) count(COUNT_THREAD_TABLE_FULL, 1);
   if (!thread || !is_new) return 0;
-  thread->serial = now;
   identify(task, target, &thread->who);
   if (state != THREAD_RUNNING) thread->wait = (struct wait){.since = now, .state = state, .site = WAIT_SITES};
   return 0;
 }
 
 static __always_inline void describe_thread(const struct thread_entry* thread, struct wait_record* record) {
-  record->serial = thread->serial;
   record->who = thread->who;
   for (int state = 0; state < THREAD_STATES; state++)
     record->unreported_nanos[state] = thread->unreported_nanos[state];

@@ -85,7 +85,7 @@ struct identity {
   __u32 tid;
   __u32 inner_pid;
   __u32 inner_tid;
-  __u32 unused;
+  __u32 kernel_tid;  // the key of the thread table
   char comm[COMM_BYTES];
 };
 
@@ -131,8 +131,8 @@ struct sample_record {
   __u64 stream;
   __u64 time;
   struct identity who;
-  __u64 weight;                     // how many such events it stands for
-  __u64 detail;                     // an allocation's bytes, or a wait's site
+  __u64 weight;  // how many such events it stands for
+  __u64 detail;  // an allocation's bytes, a wait's site, or a still thread's thread pointer
   __u64 registers[REGISTER_COUNT];  // in DWARF's order; all 0 for a thread with no user side
   struct go_context go;
   __u64 hintable_top;  // where the copy ended, if a hint could have shortened it
@@ -157,7 +157,6 @@ struct wait_record {
   __u32 kind;  // RECORD_WAIT, or RECORD_THREAD_END with no wait
   __u32 unused;
   __u64 time;
-  __u64 serial;
   struct identity who;
   struct wait wait;
   __u64 unreported_nanos[THREAD_STATES];  // all of the thread's short waits that had no record
@@ -166,7 +165,6 @@ struct wait_record {
 struct thread_entry {
   struct wait wait;
   __u64 unreported_nanos[THREAD_STATES];
-  __u64 serial;  // tells threads with the same id apart
   __u64 epoch_start;
   __u64 code_start;
   __u64 code_size;
@@ -209,5 +207,5 @@ struct allocation_meter {
 
 PODPROF_ASSERT_SIZE(struct stack_page, 32);
 PODPROF_ASSERT_SIZE(struct sample_record, 792);
-PODPROF_ASSERT_SIZE(struct wait_record, 128);
-PODPROF_ASSERT_SIZE(struct thread_entry, 264);
+PODPROF_ASSERT_SIZE(struct wait_record, 120);
+PODPROF_ASSERT_SIZE(struct thread_entry, 256);

@@ -116,5 +116,6 @@ static __always_inline void identify(struct task_struct* task, __u32 target, str
   who->tid = visible_id((__u64)thread);
   who->inner_pid = inner_id(process);
   who->inner_tid = inner_id(thread);
+  who->kernel_tid = BPF_CORE_READ(task, pid);
   BPF_CORE_READ_INTO(&who->comm, task, comm);
 }

@@ -10,10 +10,12 @@
 #include <mutex>
 #include <thread>
 
+#include "node-agent/capture/allocation_probes.h"
 #include "node-agent/capture/cpu_events.h"
 #include "node-agent/capture/kernel_check.h"
 #include "node-agent/capture/stack_reader.h"
 #include "node-agent/capture/target_set.h"
+#include "node-agent/capture/wait_tracker.h"
 #include "node-agent/capture/window_builder.h"
 #include "node-agent/targets/proc.h"
 
@@ -64,6 +66,13 @@ class Engine final : public Capture {
       return system_error("cannot read the ring buffer", errno);
     }
     PODPROF_TRY(events_.open_online_cpus());
+    if (options_.types.contains(ProfileType::kOffCpu)) waits_.emplace(*programs_, stacks_, recording_);
+    if (options_.types.contains(ProfileType::kAlloc)) {
+      Result<ProbeCosts> costs = measure_probe_costs(*programs_);
+      if (costs) allocations_.emplace(*programs_, recording_, *costs, options_.alloc_budget);
+      if (!costs && options_.types.size() == 1) return costs.error();
+      if (!costs) alloc_refusal_ = costs.error();  // the other types still run
+    }
     loop_ = std::thread(&Engine::run, this);
     return {};
   }
@@ -71,12 +80,14 @@ class Engine final : public Capture {
   std::vector<std::optional<Error>> set_targets(const std::vector<Target>& targets) override {
     const std::lock_guard lock(mutex_);
     const uint64_t cpu_before = thread_cpu_nanos();
-    drain();
-    const uint64_t now = monotonic_nanos();
-    std::vector<std::optional<Error>> errors = targets_.replace(targets, [&](pid_t pid) {
-      processes_.target(pid, pid);
-      follow_processes();
+    uint64_t now = 0;
+    bool changed = false;
+    std::vector<std::optional<Error>> errors = targets_.replace(targets, [&](const std::set<pid_t>& pids) {
+      adopt(pids);
+      changed = true;
+      now = monotonic_nanos();
     });
+    if (changed) survey_waits();
     if (window_start_ == 0 && std::ranges::count(errors, false, &std::optional<Error>::has_value) > 0)
       window_start_ = now;
     recording_.quality.agent_cpu_nanos += thread_cpu_nanos() - cpu_before;
@@ -87,7 +98,10 @@ class Engine final : public Capture {
     std::unique_lock lock(mutex_);
     const uint64_t cpu_before = thread_cpu_nanos();
     drain();
+    survey_waits();
     const uint64_t now = monotonic_nanos();
+    if (waits_) waits_->end_window();
+    if (allocations_) allocations_->end_window(now);
     add_counters();
     const WindowFacts facts{
         .types = options_.types,
@@ -110,7 +124,8 @@ class Engine final : public Capture {
  private:
   void run() {
     uint64_t cpu_before = 0;
-    for (int timeout = kDrainMilliseconds; !stopping_;) {
+    const int interval = allocations_ ? AllocationProbes::kTickMilliseconds : kDrainMilliseconds;
+    for (int timeout = interval; !stopping_;) {
       std::array<epoll_event, 64> woken;
       epoll_wait(epoll_.get(), woken.data(), woken.size(), timeout);
       const std::lock_guard lock(mutex_);
@@ -120,7 +135,9 @@ class Engine final : public Capture {
       } else {
         drain();
       }
-      timeout = now < last_exec_ + kStartingNanos ? kStartingDrainMilliseconds : kDrainMilliseconds;
+      if (waits_ && waits_->wants_survey(now)) survey_waits();
+      if (allocations_) allocations_->keep_to_budget(monotonic_nanos());
+      timeout = now < last_exec_ + kStartingNanos ? kStartingDrainMilliseconds : interval;
       const uint64_t cpu = thread_cpu_nanos();
       recording_.quality.agent_cpu_nanos += cpu - std::exchange(cpu_before, cpu);
     }
@@ -132,6 +149,21 @@ class Engine final : public Capture {
     ring_buffer__consume(ring_.get());
     programs_->settings().wake_sent = 0;
     processes_.advance_to(drain_until_);
+    follow_processes();
+  }
+
+  void survey_waits() {
+    if (waits_) waits_->survey([this] { drain(); });
+  }
+
+  // Forgets the processes that are no longer targets, and reads the others' mappings before their first
+  // sample.
+  void adopt(const std::set<pid_t>& pids) {
+    drain();
+    std::vector<pid_t> others = processes_.pids();
+    std::erase_if(others, [&](pid_t pid) { return pids.contains(pid); });
+    processes_.forget(others);
+    for (const pid_t pid : pids) processes_.target(pid, pid);
     follow_processes();
   }
 
@@ -150,8 +182,15 @@ class Engine final : public Capture {
 
   // Tells BPF what it has to know about processes that have changed.
   void follow_processes() {
-    for (const pid_t pid : processes_.take_changed()) {
+    const absl::flat_hash_set<pid_t> changed = processes_.take_changed();
+    const std::set<pid_t> probed =
+        allocations_ ? targets_.without_filtered_forks({changed.begin(), changed.end()}) : std::set<pid_t>();
+    for (const pid_t pid : changed) {
       const Process* process = processes_.find(pid);
+      if (allocations_)
+        allocations_->follow(pid, process != nullptr && process->is_target && probed.contains(pid)
+                                      ? &process->space
+                                      : nullptr);
       if (const GoThreads* go = process != nullptr ? process->go_threads() : nullptr) {
         programs_->go_processes.put(pid, {go->g_offset, go->uses_cgo});
       } else {
@@ -177,6 +216,10 @@ class Engine final : public Capture {
       const auto exec = read_at<exec_record>(record, 0);
       processes_.advance_to(last_exec_ = time = exec.time);
       processes_.target(exec.pid, exec.pid).in_exec = false;
+    } else if (kind == RECORD_WAIT || kind == RECORD_THREAD_END) {
+      const auto wait = read_at<wait_record>(record, 0);
+      waits_->add(wait);
+      time = wait.time;
     } else {
       sample_record sample;
       record.copy(reinterpret_cast<char*>(&sample), sizeof(sample));
@@ -188,6 +231,8 @@ class Engine final : public Capture {
 
   void handle_sample(const sample_record& sample) {
     const Stack& stack = stacks_.read(sample);
+    if (sample.kind == RECORD_WAIT_STACK) return waits_->add_stack(sample, stack);
+    if (sample.kind == RECORD_ALLOCATION) return allocations_->add(sample, stack, stacks_.user_addresses());
     const uint32_t index = recording_.count_taken(stack, THREAD_RUNNING);
     recording_.add(index, kSamples, sample.weight);
     recording_.add(index, kCpuNanos, sample.weight * sampling_period(options_.frequency));
@@ -207,6 +252,7 @@ class Engine final : public Capture {
           std::pair(COUNT_PROBE_PREEMPTED, "ProbePreempted")}) {
       if (const uint64_t lost = increase(which)) quality.lost[cause] += lost;
     }
+    if (alloc_refusal_) quality.notices[alloc_refusal_->reason] = alloc_refusal_->describe();
     quality.bpf_cpu_nanos += increase(COUNT_BPF_NANOS);
     if (increase(COUNT_THINNED) > 0) {
       quality.notices["SampledLess"] =
@@ -233,6 +279,9 @@ class Engine final : public Capture {
   TargetSet targets_;
   StackReader stacks_;
   Recording recording_;
+  std::optional<WaitTracker> waits_;
+  std::optional<AllocationProbes> allocations_;
+  std::optional<Error> alloc_refusal_;
   std::array<uint64_t, COUNTERS> counted_{};
   uint64_t window_start_ = 0;
   uint64_t drain_until_ = 0;

@@ -113,6 +113,7 @@ Result<std::shared_ptr<Programs>> Programs::load(const CaptureOptions& options) 
   programs->process_filters.fd = bpf_map__fd(bpf->maps.process_filters);
   programs->go_processes.fd = bpf_map__fd(bpf->maps.go_processes);
   programs->stack_hints.fd = bpf_map__fd(bpf->maps.stack_hints);
+  programs->threads.fd = bpf_map__fd(bpf->maps.threads);
   programs->probe_sites.fd = bpf_map__fd(bpf->maps.probe_sites);
   programs->allocation_meters.fd = bpf_map__fd(bpf->maps.allocation_meters);
   programs->ring_fd = bpf_map__fd(bpf->maps.ring);

@@ -56,6 +56,7 @@ class Programs {
   BpfMap<process_filter_key, uint8_t> process_filters;
   BpfMap<pid_t, go_process> go_processes;
   BpfMap<stack_hint_key, uint64_t> stack_hints;
+  BpfMap<uint32_t, thread_entry> threads;
   BpfMap<probe_key, probe_site> probe_sites;
   BpfMap<pid_t, allocation_meter> allocation_meters;
   int ring_fd = -1;

@@ -18,19 +18,15 @@ std::vector<process_filter_key> filter_keys(uint32_t id, const ProcessFilter& fi
   return keys;
 }
 
-Error too_many(std::string_view what) {
-  return {.reason = "TooManyTargets",
-          .message = fmt::format("one capture cannot hold more {}", what),
-          .remedy = "narrow the target"};
-}
+bool is_whole_node(const Target& target) { return std::holds_alternative<WholeNode>(target.scope); }
 
 }  // namespace
 
 std::vector<std::optional<Error>> TargetSet::replace(const std::vector<Target>& targets,
                                                      const Prepare& prepare) {
-  std::erase_if(active_, [&](const auto& entry) {
+  const size_t removed = std::erase_if(active_, [&](const auto& entry) {
     const bool stays = std::ranges::find(targets, entry.second.target) != targets.end();
-    if (!stays) remove(entry.first, entry.second);
+    if (!stays) disable(entry.first, entry.second);
     return !stays;
   });
   const auto is_active = [&](const Target& target) {
@@ -41,72 +37,111 @@ std::vector<std::optional<Error>> TargetSet::replace(const std::vector<Target>& 
     const auto* container = std::get_if<Container>(&target.scope);
     if (container != nullptr && !is_active(target)) wanted.emplace(bare_container_id(container->id));
   }
-  std::map<std::string, std::string> containers = find_containers(cgroup_root_, wanted);
+  const std::map<std::string, std::string> containers = find_containers(cgroup_root_, wanted);
 
   std::vector<std::optional<Error>> errors(targets.size());
+  std::vector<std::pair<uint32_t, size_t>> added;  // id and position
   for (size_t i = 0; i < targets.size(); ++i) {
     if (is_active(targets[i])) continue;
-    const auto* container = std::get_if<Container>(&targets[i].scope);
-    const auto* directory = std::get_if<CgroupDirectory>(&targets[i].scope);
-    std::string path = directory != nullptr ? directory->path : "";
-    if (container != nullptr) path = containers[std::string(bare_container_id(container->id))];
-    if (container != nullptr && path.empty()) {
-      errors[i] = Error{
+    if (Result<Active> active = resolve(targets[i], containers)) {
+      last_id_ = last_id_ % MAX_TARGET_ID + 1;
+      active_.emplace(last_id_, *std::move(active));
+      added.emplace_back(last_id_, i);
+    } else {
+      errors[i] = active.error();
+    }
+  }
+  if (removed > 0 || !added.empty()) prepare(processes());
+  // The whole node last, so that it never holds what another target claims.
+  std::ranges::stable_partition(added,
+                                [&](const auto& entry) { return !is_whole_node(targets[entry.second]); });
+  for (const auto& [id, position] : added) {
+    if (enable(id, active_.at(id))) continue;
+    disable(id, active_.extract(id).mapped());
+    errors[position] =
+        Error{.reason = "TooManyTargets",
+              .message = "one capture holds 4096 containers, and 8192 processes or process filters",
+              .remedy = "narrow the target"};
+  }
+  return errors;
+}
+
+Result<TargetSet::Active> TargetSet::resolve(const Target& target,
+                                             const std::map<std::string, std::string>& containers) const {
+  Active active{.target = target};
+  if (const auto* container = std::get_if<Container>(&target.scope)) {
+    const auto found = containers.find(std::string(bare_container_id(container->id)));
+    if (found == containers.end()) {
+      return Error{
           .reason = "ContainerNotFound",
           .message = fmt::format("container {} has no cgroup on this node", container->id),
           .remedy =
               "it may have just ended; containers in a sandbox such as gVisor or Kata cannot be profiled",
           .kind = ErrorKind::kRetry};
-    } else if (const Result<> added = add(targets[i], path, prepare); !added) {
-      errors[i] = added.error();
     }
+    active.cgroup_path = found->second;
+  } else if (const auto* directory = std::get_if<CgroupDirectory>(&target.scope)) {
+    active.cgroup_path = directory->path;
+  } else {
+    return active;
   }
-  programs_.forget_cgroup_verdicts();
-  return errors;
+  PODPROF_ASSIGN(active.cgroup, identify_cgroup(active.cgroup_path));
+  for (const auto& [id, other] : active_) {
+    if (other.cgroup && other.cgroup->hierarchy != active.cgroup->hierarchy)
+      return bad_input(active.cgroup_path + " is in another cgroup hierarchy than " + other.cgroup_path);
+  }
+  return active;
 }
 
-Result<> TargetSet::add(const Target& target, const std::string& cgroup_path, const Prepare& prepare) {
+std::set<pid_t> TargetSet::processes() const {
+  std::map<pid_t, const ProcessFilter*> claimed;
+  for (const auto& [id, active] : active_) {
+    const auto* tree = std::get_if<ProcessTree>(&active.target.scope);
+    if (is_whole_node(active.target)) {
+      for (const pid_t pid : all_processes()) claimed.emplace(pid, &active.target.processes);
+      continue;
+    }
+    for (const pid_t pid :
+         tree != nullptr ? process_tree(tree->pid) : processes_in_cgroup(active.cgroup_path))
+      claimed[pid] = &active.target.processes;
+  }
+  std::set<pid_t> pids;
+  for (const auto& [pid, filter] : claimed) {
+    if (passes_filter(pid, *filter)) pids.insert(pid);
+  }
+  return pids;
+}
+
+std::set<pid_t> TargetSet::without_filtered_forks(std::set<pid_t> pids) const {
+  // A child has its parent's cgroup and name, so only a list of pids can keep it out.
+  const auto lists_pids = [](const auto& entry) { return !entry.second.target.processes.pids.empty(); };
+  if (!pids.empty() && std::ranges::any_of(active_, lists_pids))
+    std::erase_if(pids, [all = processes()](pid_t pid) { return !all.contains(pid); });
+  return pids;
+}
+
+bool TargetSet::enable(uint32_t id, const Active& active) const {
   volatile struct settings& settings = programs_.settings();
-  const auto* tree = std::get_if<ProcessTree>(&target.scope);
-  const bool whole_node = std::holds_alternative<WholeNode>(target.scope);
-  Active active{.target = target};
-  if (tree != nullptr && !process_exists(tree->pid))
-    return bad_input(fmt::format("there is no process {}", tree->pid));
-  if (tree == nullptr && !whole_node) {
-    PODPROF_ASSIGN(active.cgroup, identify_cgroup(cgroup_path));
-    if (settings.hierarchy != HIERARCHY_NONE && settings.hierarchy != active.cgroup->hierarchy) {
-      return bad_input(cgroup_path + " is in another cgroup hierarchy than the other targets");
-    }
+  for (const process_filter_key& key : filter_keys(id, active.target.processes)) {
+    if (!programs_.process_filters.put(key, 1)) return false;
   }
-
-  const uint32_t id = last_id_ = last_id_ % MAX_TARGET_ID + 1;
-  bool fits = true;
-  for (const process_filter_key& key : filter_keys(id, target.processes))
-    fits = fits && programs_.process_filters.put(key, 1);
-  const std::vector<pid_t> pids = tree != nullptr ? process_tree(tree->pid)
-                                  : whole_node    ? all_processes()
-                                                  : processes_in_cgroup(cgroup_path);
-  for (const pid_t pid : pids) {
-    if (passes_filter(pid, target.processes)) prepare(pid);
+  if (is_whole_node(active.target)) {
+    settings.whole_node_target = id;
+    return true;
   }
-  if (tree != nullptr) {
-    for (const pid_t pid : pids) fits = fits && programs_.target_trees.put(pid, id);
+  if (const auto* tree = std::get_if<ProcessTree>(&active.target.scope)) {
     settings.has_trees = 1;
+    programs_.target_trees.put(tree->pid, id);  // first, so that no child forked meanwhile is missed
+    return std::ranges::all_of(process_tree(tree->pid),
+                               [&](pid_t pid) { return programs_.target_trees.put(pid, id); });
   }
-  if (active.cgroup) {
-    fits = fits && programs_.target_cgroups.put(active.cgroup->id, id);
-    settings.hierarchy = active.cgroup->hierarchy;
-  }
-  if (!fits) {
-    remove(id, active);
-    return too_many("containers, processes or process filters");
-  }
-  if (whole_node) settings.whole_node_target = id;
-  active_.emplace(id, std::move(active));
-  return {};
+  settings.hierarchy = active.cgroup->hierarchy;
+  const bool fits = programs_.target_cgroups.put(active.cgroup->id, id);
+  programs_.forget_cgroup_verdicts();
+  return fits;
 }
 
-void TargetSet::remove(uint32_t id, const Active& active) {
+void TargetSet::disable(uint32_t id, const Active& active) {
   if (active.cgroup) programs_.target_cgroups.erase(active.cgroup->id);
   if (programs_.settings().whole_node_target == id) programs_.settings().whole_node_target = 0;
   for (const pid_t pid : programs_.target_trees.keys()) {

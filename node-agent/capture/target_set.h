@@ -12,8 +12,8 @@ namespace podprof::agent {
 // carry.
 class TargetSet {
  public:
-  // Is shown each process that a new target already has, before any sample of it is taken.
-  using Prepare = std::function<void(pid_t)>;
+  // When the targets change, is shown all their processes, before any sample of a new target is taken.
+  using Prepare = std::function<void(const std::set<pid_t>&)>;
 
   TargetSet(const Programs& programs, std::string cgroup_root)
       : programs_(programs), cgroup_root_(std::move(cgroup_root)) {}
@@ -21,15 +21,21 @@ class TargetSet {
   std::vector<std::optional<Error>> replace(const std::vector<Target>& targets, const Prepare& prepare);
   // Those of the present targets and of the ones removed since the last call.
   std::map<uint32_t, Labels> take_labels();
+  // Those of `pids` that are targets, given that they are targets or were forked by one.
+  [[nodiscard]] std::set<pid_t> without_filtered_forks(std::set<pid_t> pids) const;
 
  private:
   struct Active {
     Target target;
     std::optional<Cgroup> cgroup;
+    std::string cgroup_path;
   };
 
-  Result<> add(const Target& target, const std::string& cgroup_path, const Prepare& prepare);
-  void remove(uint32_t id, const Active& active);
+  [[nodiscard]] Result<Active> resolve(const Target& target,
+                                       const std::map<std::string, std::string>& containers) const;
+  [[nodiscard]] std::set<pid_t> processes() const;
+  [[nodiscard]] bool enable(uint32_t id, const Active& active) const;
+  void disable(uint32_t id, const Active& active);
 
   const Programs& programs_;
   std::string cgroup_root_;

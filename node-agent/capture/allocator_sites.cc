@@ -1,0 +1,95 @@
+#include "node-agent/capture/allocator_sites.h"
+
+#include <algorithm>
+#include <map>
+
+#include "node-agent/elf/symbol_table.h"
+#include "node-agent/unwind/instruction.h"
+
+namespace podprof::agent {
+namespace {
+
+std::string_view without_allocator_prefix(std::string_view name) {
+  for (const std::string_view prefix : {"je_", "_rjem_", "tc_"}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return name;
+}
+
+std::optional<size_argument> size_argument_of(std::string_view name) {
+  const bool is_operator_new = name.starts_with("_Znwm") || name.starts_with("_Znam");
+  if (is_operator_new)
+    return name.size() == 5 || name.ends_with("nothrow_t") || name.ends_with("align_val_t")
+               ? std::optional(SIZE_IN_FIRST)
+               : std::nullopt;
+  if (name == "malloc" || name == "valloc" || name == "pvalloc" || name == "mallocx") return SIZE_IN_FIRST;
+  if (name == "realloc" || name == "rallocx" || name == "memalign" || name == "aligned_alloc")
+    return SIZE_IN_SECOND;
+  if (name == "calloc") return SIZE_FIRST_TIMES_SECOND;
+  return name == "posix_memalign" ? std::optional(SIZE_IN_THIRD) : std::nullopt;
+}
+
+bool is_emulated(const Instruction& instruction) {
+  const bool is_branch =
+      instruction.category() == ZYDIS_CATEGORY_COND_BR || instruction.category() == ZYDIS_CATEGORY_UNCOND_BR;
+  return (is_branch && instruction.target()) ||
+         (instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH && instruction.register_operand(0));
+}
+
+bool disturbs_arguments(const Instruction& instruction, size_argument argument) {
+  const auto writes = [&](Register candidate) { return instruction.writes(candidate); };
+  if (writes(kSp) || instruction.decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE) return true;
+  switch (argument) {
+    case SIZE_IN_FIRST:
+      return writes(kRdi);
+    case SIZE_IN_THIRD:
+      return writes(kRdx);
+    case SIZE_IN_GO_FIRST:
+      return writes(kRax);
+    default:
+      return writes(kRdi) || writes(kRsi);
+  }
+}
+
+// A probe a few instructions in is several times cheaper than one that has to be single-stepped.
+AllocatorSite site_in(const ElfFile& elf, uint64_t start, uint64_t size, size_argument argument) {
+  constexpr int kMaxInstructions = 8;
+  std::optional<Instruction> instruction = Instruction::decode(elf, start);
+  for (int i = 0; i < kMaxInstructions && instruction; ++i) {
+    if (is_emulated(*instruction)) return {start, size, instruction->address, argument, true};
+    if (disturbs_arguments(*instruction, argument)) break;
+    instruction = Instruction::decode(elf, instruction->next());
+  }
+  return {start, size, start, argument, false};
+}
+
+}  // namespace
+
+std::vector<AllocatorSite> find_allocator_sites(const Binary& binary) {
+  constexpr size_t kMaxFunctions = 32;
+  std::map<uint64_t, AllocatorSite> by_function;
+  bool has_malloc = false;
+  for (const SymbolTable& table : symbol_tables(binary.elf())) {
+    for (size_t i = 0; i < table.size() && by_function.size() < kMaxFunctions; ++i) {
+      const Elf64_Sym symbol = table[i];
+      if (!defines_code(symbol) || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+      const std::string_view name = without_allocator_prefix(table.name_of(symbol));
+      const std::optional<size_argument> argument = size_argument_of(name);
+      if (!argument) continue;
+      by_function.emplace(symbol.st_value, site_in(binary.elf(), symbol.st_value, symbol.st_size, *argument));
+      has_malloc = has_malloc || name == "malloc";
+    }
+  }
+  // An operator new that is not part of an allocator calls malloc, where one probe does for both.
+  std::vector<AllocatorSite> sites;
+  for (const auto& [start, site] : by_function) {
+    if (has_malloc) sites.push_back(site);
+  }
+  if (const std::optional<GoTable::Function> go =
+          binary.go() ? binary.go()->function_named("runtime.mallocgc") : std::nullopt) {
+    sites.push_back(site_in(binary.elf(), go->entry, 0, SIZE_IN_GO_FIRST));
+  }
+  return sites;
+}
+
+}  // namespace podprof::agent

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "bpf/records.h"
+#include "node-agent/processes/binary.h"
+
+namespace podprof::agent {
+
+// Where to probe one allocation function.
+struct AllocatorSite {
+  uint64_t function_start = 0;
+  uint64_t function_size = 0;
+  uint64_t address = 0;
+  size_argument argument = SIZE_IN_FIRST;
+  bool emulated = false;  // the kernel emulates the instruction there; any other costs a second trap
+};
+
+// The malloc family and operator new of an allocator, and Go's mallocgc.
+std::vector<AllocatorSite> find_allocator_sites(const Binary& binary);
+
+}  // namespace podprof::agent

@@ -1,0 +1,98 @@
+#include "node-agent/capture/wait_ledger.h"
+
+#include <algorithm>
+
+namespace podprof::agent {
+namespace {
+
+std::shared_ptr<const Stack> unknown_stack(const identity& who) {
+  return std::make_shared<Stack>(Stack{.thread = {who.target, who.inner_pid, who.inner_tid,
+                                                  std::string(who.comm, strnlen(who.comm, COMM_BYTES))}});
+}
+
+thread_state state_of(const wait& wait) { return static_cast<thread_state>(wait.state % THREAD_STATES); }
+
+}  // namespace
+
+void WaitLedger::add_stack(uint32_t thread, const wait& wait, const Stack& stack) {
+  Thread& known = threads_[thread];
+  known.sites[wait.site].last = known.current = std::make_shared<Stack>(stack);
+  known.current_since = wait.since;
+  recording_.count_taken(stack, state_of(wait));
+}
+
+bool WaitLedger::has_stack(uint32_t thread, const wait& wait) const {
+  const auto found = threads_.find(thread);
+  return found != threads_.end() && found->second.current_since == wait.since;
+}
+
+void WaitLedger::add_ended_wait(const wait_record& record) {
+  Thread& thread = threads_[record.who.kernel_tid];
+  const bool is_long = record.time - record.wait.since >= LONG_WAIT_NANOS;
+  if (is_long && thread.current_since == record.wait.since)
+    thread.sites[record.wait.site].last_long = thread.current;
+  // A sampled short wait stands for weight - 1 others that had no record.
+  book(thread, record, is_long || record.wait.weight == 0 ? 0 : record.wait.weight - 1);
+}
+
+void WaitLedger::add_open_wait(const wait_record& report) {
+  // A shorter one might still end with no record, and would then be booked twice.
+  if (report.wait.since != 0 && report.time >= report.wait.since + LONG_WAIT_NANOS)
+    book(threads_[report.who.kernel_tid], report, 0);
+}
+
+void WaitLedger::book(Thread& thread, const wait_record& record, uint32_t claim_weight) {
+  const wait& wait = record.wait;
+  const uint64_t start = std::max<uint64_t>(wait.since, thread.booked_until);
+  if (record.time <= start) return;
+  thread.booked_until = record.time;
+
+  const Site& site = thread.sites[wait.site];
+  SharedStack stack = thread.current_since == wait.since ? thread.current : site.last_long;
+  if (!stack) stack = site.last ? site.last : unknown_stack(record.who);
+  const auto book_part = [&](uint64_t from, uint64_t to, thread_state state) {
+    if (from == to) return;
+    const uint32_t sample = recording_.sample_of(*stack, state);
+    const auto length = static_cast<int64_t>(to - from);
+    recording_.add(sample, kOffCpuNanos, length);
+    recording_.add_event({.time_nanos = static_cast<int64_t>(from),
+                          .length_nanos = length,
+                          .sample = sample,
+                          .cpu = wait.cpu});
+    if (claim_weight != 0) thread.claims.at(state)[sample] += static_cast<double>(length) * claim_weight;
+  };
+  const bool was_woken = wait.woken > wait.since && wait.state != THREAD_RUNNABLE;
+  const uint64_t woken = was_woken ? std::clamp<uint64_t>(wait.woken, start, record.time) : record.time;
+  book_part(start, woken, state_of(wait));
+  book_part(woken, record.time, THREAD_RUNNABLE);
+}
+
+void WaitLedger::add_unreported(const wait_record& report) {
+  Thread& thread = threads_[report.who.kernel_tid];
+  for (const thread_state state : {THREAD_RUNNABLE, THREAD_SLEEPING, THREAD_UNINTERRUPTIBLE}) {
+    const uint64_t total = report.unreported_nanos[state];
+    const uint64_t booked = std::exchange(thread.unreported_booked.at(state), total);
+    if (total <= booked) continue;
+    std::map<uint32_t, double>& claims = thread.claims.at(state);
+    if (claims.empty())
+      claims[recording_.sample_of(thread.current ? *thread.current : *unknown_stack(report.who), state)] = 1;
+    double claimed = 0;
+    for (const auto& [sample, claim] : claims) claimed += claim;
+    auto left = static_cast<int64_t>(total - booked);
+    for (const auto& [sample, claim] : claims) {
+      const int64_t share = sample == claims.rbegin()->first
+                                ? left
+                                : static_cast<int64_t>(static_cast<double>(total - booked) * claim / claimed);
+      recording_.add(sample, kOffCpuNanos, share);
+      left -= share;
+    }
+    claims.clear();
+  }
+}
+
+void WaitLedger::end_window(const std::function<bool(uint32_t thread)>& keep) {
+  absl::erase_if(threads_, [&](const auto& entry) { return !keep(entry.first); });
+  for (auto& [id, thread] : threads_) thread.claims = {};
+}
+
+}  // namespace podprof::agent

@@ -1,0 +1,126 @@
+"""Allocation profiles of running processes, against programs that allocate known amounts."""
+
+import os
+import subprocess
+import time
+
+import pytest
+from support.agent import ROOT, WORKLOADS, recording, running
+from support.cluster import tool
+from support.pprof import Profile
+
+SOURCES = ROOT / "tests/workloads"
+ROUNDS = 4000
+TRUTH = {"large": (14_000, 2), "medium": (4000, 8), "small": (2000, 10)}  # bytes and calls in a round
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+
+def profile_of(tmp_path, program, rounds, *flags, preload=""):
+    with running(program, rounds, env={**os.environ, "LD_PRELOAD": preload}, **PIPES) as target:
+        assert target.stdout.readline() == "started\n"
+        with recording(tmp_path / "p", "--type", "alloc", "--pid", target.pid, *flags) as agent:
+            target.communicate("\n")
+            assert target.returncode == 0
+            agent.wait(timeout=120)
+    return Profile.read(tmp_path / "p")
+
+
+def total_in(profile, function, sample_type):
+    return profile.total(sample_type, lambda sample: sample.whole and function in sample.names)
+
+
+def assert_truth(profile, prefix=""):
+    assert not profile.notices
+    for column, sample_type in enumerate(["alloc_space", "alloc_objects"]):
+        expected = sum(truth[column] for truth in TRUTH.values())
+        found = {function: total_in(profile, prefix + function, sample_type) for function in TRUTH}
+        assert sum(found.values()) == pytest.approx(expected * ROUNDS, rel=0.1), profile.commonest(sample_type)
+        for function, truth in TRUTH.items():
+            assert found[function] / sum(found.values()) == pytest.approx(truth[column] / expected, abs=0.05), found
+
+
+# These check the counting, so they lift the budget: on a slow machine it would bite at this rate.
+EVERY_CALL = ("--alloc-budget", "1")
+
+
+@pytest.mark.parametrize("program, allocator", [
+    ("allocate", ""), ("allocate", "libjemalloc.so.2"), ("allocate", "libtcmalloc_minimal.so.4"),
+    ("allocate_new", ""), ("allocate_new", "libjemalloc.so.2"), ("allocate_new", "libtcmalloc_minimal.so.4"),
+])
+def test_c_and_cpp_count_each_call_once(tmp_path, program, allocator):
+    profile = profile_of(tmp_path, WORKLOADS / program, ROUNDS, *EVERY_CALL, preload=allocator)
+    assert_truth(profile)
+    assert profile.sample_types == [("alloc_objects", "count"), ("alloc_space", "bytes")]
+    leaf = profile.under("main", "small")[0].frames[-1]
+    assert os.path.basename(leaf.binary).startswith(allocator or "libc.so")
+
+
+@pytest.mark.parametrize("linking", ["-static", "-pie"])
+def test_musl(tmp_path, linking):
+    subprocess.run(["musl-gcc", "-O2", linking, "-o", tmp_path / "musl", SOURCES / "allocate.c"], check=True)
+    assert_truth(profile_of(tmp_path, tmp_path / "musl", ROUNDS, *EVERY_CALL))
+
+
+def test_rust(tmp_path):
+    subprocess.run(["/usr/bin/rustc", "-O", "--edition=2021", "-o", tmp_path / "rust", SOURCES / "allocate.rs"],
+                   check=True)
+    assert_truth(profile_of(tmp_path, tmp_path / "rust", ROUNDS, *EVERY_CALL), "allocate::")
+
+
+@pytest.mark.parametrize("version", ["1.19", "1.26"])
+def test_stripped_go_with_growing_stacks(tmp_path, version):
+    go = "/usr/lib/go-1.19/bin/go" if version == "1.19" else tool("go", "go-nocgo=1.26")
+    subprocess.run([go, "build", "-ldflags=-s -w", "-o", tmp_path / "go", SOURCES / "allocate.go"], check=True,
+                   env={**os.environ, "CGO_ENABLED": "0", "GOTOOLCHAIN": "local"})
+    assert_truth(profile_of(tmp_path, tmp_path / "go", ROUNDS, *EVERY_CALL), "main.")
+
+
+def test_a_hot_allocator_is_measured_in_bursts_and_says_so(tmp_path):
+    profile = profile_of(tmp_path, WORKLOADS / "allocate", -6_000_000)
+    assert "totals are estimates" in profile.notices["AllocEstimated"]
+    assert total_in(profile, "large", "alloc_space") > 3 * total_in(profile, "small", "alloc_space") > 0
+
+
+def test_says_when_a_program_has_no_allocator_to_probe(tmp_path):
+    subprocess.run(["musl-gcc", "-O2", "-static", "-s", "-o", tmp_path / "bare", SOURCES / "allocate.c"], check=True)
+    profile = profile_of(tmp_path, tmp_path / "bare", 1000)
+    assert "bare has no symbol for malloc" in profile.notices["AllocatorNotFound"]
+
+
+def code_of(pid):
+    """The C library's code as the process has it, breakpoints included."""
+    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb") as memory:
+        line = next(line for line in maps if "r-xp" in line and "libc.so" in line)
+        start, end = (int(address, 16) for address in line.split()[0].split("-"))
+        memory.seek(start)
+        return memory.read(end - start)
+
+
+def programs_of(pid):
+    ids = set()
+    for name in os.listdir(f"/proc/{pid}/fdinfo"):
+        with open(f"/proc/{pid}/fdinfo/{name}") as details:
+            ids |= {line.split()[1] for line in details if line.startswith("prog_id:")}
+    return ids
+
+
+def is_loaded(program):
+    return subprocess.run(["/usr/sbin/bpftool", "prog", "show", "id", program], capture_output=True).returncode == 0
+
+
+def test_a_killed_agent_leaves_nothing_behind_and_bystanders_are_never_probed(tmp_path):
+    with running(WORKLOADS / "allocate", 300, **PIPES) as target, running(WORKLOADS / "allocate", **PIPES) as bystander:
+        assert target.stdout.readline() == bystander.stdout.readline() == "started\n"
+        original = code_of(target.pid)
+        with recording(tmp_path / "p", "--type", "cpu,off-cpu,alloc", "--pid", target.pid) as agent:
+            assert code_of(target.pid) != original
+            assert code_of(bystander.pid) == original
+            programs = programs_of(agent.pid)
+            assert len(programs) >= 8 and all(map(is_loaded, programs))
+            agent.kill()
+        deadline = time.monotonic() + 30
+        while any(map(is_loaded, programs)) or code_of(target.pid) != original:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        target.communicate("\n")
+        assert target.returncode == 0
