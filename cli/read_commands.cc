@@ -73,6 +73,8 @@ std::string render_top(const Reading& reading, const Options& options) {
   const query::Paths paths = reading.paths();
   const std::vector<query::FunctionRow> rows = function_table(
       paths, options.sort == "total" ? query::FunctionOrder::kTotal : query::FunctionOrder::kSelf);
+  if (paths.type == "off_cpu" && !reading.selection.hides_frames() && !options.wants_json())
+    say("every wait ends in the kernel's scheduler: --preset hide-kernel shows where your code waits");
   const size_t shown = std::min(rows.size(), options.row_limit(kTopRows));
   return as_asked(options, formats::TopView{paths, std::span(rows).first(shown), rows.size() - shown});
 }

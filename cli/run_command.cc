@@ -72,8 +72,8 @@ Result<api::ProfileSession> start(Cluster& cluster, const Options& options, Json
   return created;
 }
 
-Result<Status> present(const query::Dataset& data, const api::ProfileSession& session, query::Query query,
-                       const Options& options) {
+Result<Status> present(const query::Dataset& data, const api::ProfileSession& session,
+                       const query::Query& query, const Options& options) {
   if (!options.output_file.empty()) {
     PODPROF_ASSIGN(const Reading reading, Reading::of(data, query, options.query));
     const std::string format = format_of_file(options.output_file);
@@ -84,8 +84,13 @@ Result<Status> present(const query::Dataset& data, const api::ProfileSession& se
   }
   std::string tables;
   for (const std::string& type : session.spec.types) {
-    query.type = type;
-    PODPROF_ASSIGN(const Reading reading, Reading::of(data, query, options.query));
+    query::Query typed = query;
+    typed.type = type;
+    // Otherwise the whole table would be the scheduler.
+    if (type == "off-cpu" && typed.filters.keep_frame.empty()) {
+      PODPROF_ASSIGN(typed.filters.drop_frame.emplace_back(), query::FramePattern::parse("type=kernel"));
+    }
+    PODPROF_ASSIGN(const Reading reading, Reading::of(data, typed, options.query));
     tables += (tables.empty() ? "" : "\n") + render_top(reading, options);
     if (options.wants_json()) break;  // one document
   }

@@ -40,6 +40,12 @@ def test_top(pair, kind):
         assert (total, functions) == pprof_top(kind, *sources) and len(functions) > 3
 
 
+@pytest.mark.parametrize("kind", ["off_cpu", "alloc_space"])
+def test_top_of_the_other_types(mixed, kind):
+    total, functions = top(mixed, "--type", kind)
+    assert (total, functions) == pprof_top(kind, mixed) and total > 0
+
+
 @pytest.mark.parametrize("producer,kind", CASES)
 def test_callers_and_callees(pair, kind):
     functions = pprof_peek(kind, pair[0])

@@ -55,6 +55,20 @@ def test_threads_show_only_what_was_captured(artifact, truth):
     assert sum(group["onCpu"] for group in answer("threads", artifact)["groups"]) == truth.total("cpu")
 
 
+def test_threads_on_and_off_the_cpu(mixed):
+    expected, found = Counter(), Counter()
+    for sample in Profile.read(mixed).samples:
+        expected[sample.labels["thread.id"], "on"] += sample.values["cpu"]
+        expected[sample.labels["thread.id"], sample.labels.get("thread.state")] += sample.values["off_cpu"]
+    for group in answer("threads", mixed)["groups"]:
+        for thread in group["threads"]:
+            for state, time in ({"on": thread["onCpu"]} | thread["offCpuByState"]).items():
+                found[thread["id"], state] += time
+    assert found == expected and sum(state == "sleeping" for _, state in found) >= 3
+    events = json.loads(podprof("export", mixed, "--type", "off-cpu", "--format", "trace").stdout)["traceEvents"]
+    assert any(event["name"].endswith("nanosleep") for event in events)
+
+
 def test_time_ranges_and_series_follow_the_timeline(artifact, truth):
     steps = Counter((event.time - truth.wire.time_nanos) // 500_000_000 for event in truth.timeline)
     assert answer("top", artifact, "--type", "samples", "--from", "500ms", "--to", "1s")["total"] == steps[1]

@@ -65,6 +65,12 @@ def test_one_command_from_nothing_to_the_hottest_functions(shop, tmp_path):
     assert answer(shop, "list", "-A", "--to", "24h")["sessions"] == []
 
 
+def test_a_run_shows_where_the_code_waits(shop):
+    # The pod's CPU limit makes it wait.
+    functions = answer(shop, "run", "deploy/checkout", "-d", "2s", "--type", "off-cpu")["functions"]
+    assert functions[0]["name"] in ("hot", "warm", "cool") and "kernel" not in {each["class"] for each in functions}
+
+
 def test_ctrl_c_on_a_terminal_keeps_the_result(shop):
     screen, terminal = pty.openpty()
     command = shop.cluster.command(PODPROF, "run", "-l", "app=checkout", "-n", shop.name, "-d", "1h", "--output=json")
