@@ -82,6 +82,8 @@ agent:
   capabilities: [BPF, PERFMON, SYS_PTRACE, SYSLOG, DAC_READ_SEARCH, CHECKPOINT_RESTORE]
   # Adds SYS_ADMIN, which some kernels demand for perf events or for `alloc`. A session's status says when.
   sysAdmin: false
+  # Adds SYS_RESOURCE, which Linux 5.10 demands for BPF memory. Nodes that are containers may be unable to grant it.
+  sysResource: false
   # Runs on kernel versions that a profiler can lock up. Only for kernels that are known to carry the fix.
   allowUnsafeKernel: false
   # The share of a target's time that `alloc` may take.

@@ -69,12 +69,12 @@ def test_an_agent_with_keys_of_its_own_cannot_read_the_operators():
 def test_the_values_that_remedies_name_reach_the_agent():
     spec = agent_spec(
         "agent.sysAdmin=true,agent.allowUnsafeKernel=true,agent.allocBudget=0.1,imagePullSecrets[0].name=pull",
+        "agent.sysResource=true",
         "debuginfod.urls={http://a.test,http://b.test},debuginfod.namespaces={shop}",
     )
     [agent] = spec["containers"]
-    assert "SYS_ADMIN" in agent["securityContext"]["capabilities"]["add"] and spec["imagePullSecrets"] == [
-        {"name": "pull"}
-    ]
+    assert {"SYS_ADMIN", "SYS_RESOURCE"} <= set(agent["securityContext"]["capabilities"]["add"])
+    assert spec["imagePullSecrets"] == [{"name": "pull"}]
     assert {"--allow-unsafe-kernel", "--alloc-budget=0.1", "--debuginfod-namespace=shop"} <= set(agent["args"])
     assert {"name": "DEBUGINFOD_URLS", "value": "http://a.test http://b.test"} in agent["env"]
 

@@ -1,6 +1,8 @@
 {{/* The agent's pod template, the same whether the operator or a DaemonSet makes the pods. */}}
 {{- define "podprof.agentPod" -}}
 {{- $agent := .Values.agent -}}
+{{- $optional := list (ternary "SYS_ADMIN" "" $agent.sysAdmin) (ternary "SYS_RESOURCE" "" $agent.sysResource) -}}
+{{- $capabilities := concat $agent.capabilities $optional | compact | uniq -}}
 metadata:
   labels:
     {{- merge (include "podprof.selector" "agent" | fromYaml) (include "podprof.labels" . | fromYaml) $agent.podLabels | toYaml | nindent 4 }}
@@ -45,11 +47,11 @@ spec:
       securityContext:
         # Runtimes give added capabilities to root only.
         runAsUser: 0
-        allowPrivilegeEscalation: {{ or $agent.sysAdmin (has "SYS_ADMIN" $agent.capabilities) }}
+        allowPrivilegeEscalation: {{ has "SYS_ADMIN" $capabilities }}
         readOnlyRootFilesystem: true
         capabilities:
           drop: [ALL]
-          add: {{ concat $agent.capabilities (ternary (list "SYS_ADMIN") (list) $agent.sysAdmin) | uniq | toJson }}
+          add: {{ toJson $capabilities }}
         {{- range $name := list "seccompProfile" "appArmorProfile" "seLinuxOptions" }}
         {{- with get $agent $name }}
         {{ $name }}: {{ toJson . }}
