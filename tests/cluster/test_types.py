@@ -1,0 +1,48 @@
+"""Off-CPU and allocation profiles in a cluster, and several sessions on one pod."""
+
+import pytest
+
+from support.cluster import workload_pod
+from support.sessions import Session, busy_pod, labelled, labels_in, run_pods, total, windows
+
+
+def results(session):
+    session.finished(reason="Completed")
+    return session.profiles()
+
+
+def test_sessions_on_one_pod_keep_their_own_frequency_and_types(podprof, namespace):
+    run_pods(namespace, busy_pod("web", "node1"), workload_pod("asleep", "sleep", "inf", nodeName="node2"))
+    target = {"pods": ["web"]}
+    slow = Session(namespace, "slow", target, duration="4s", frequency=199)
+    fast = Session(namespace, "fast", target, duration="4s", frequency=997, types=["cpu", "off-cpu"])
+    waits = Session(namespace, "waits", {"pods": ["asleep"]}, duration="3s", types=["off-cpu"])
+
+    assert [1e9 / each.wire.period for each in results(slow) + results(fast)] == pytest.approx([199, 997], rel=0.02)
+    assert [name for name, _ in slow.profiles()[0].sample_types] == ["samples", "cpu"]
+    for profiles, node, kinds in [
+        (fast.profiles(), "node1", ["cpu", "off_cpu"]),
+        (results(waits), "node2", ["off_cpu"]),
+    ]:
+        [(start, end)] = windows(profiles, node)
+        assert sum(total(profiles, kind) for kind in kinds) / 1e9 == pytest.approx(end - start, rel=0.05)
+    assert labels_in(waits.profiles(), "thread.state") == {"sleeping"}
+
+
+def test_alloc_finds_where_a_pod_allocates(podprof, namespace):
+    run_pods(
+        namespace,
+        busy_pod("redis", "node1", "sh", "-c", "redis-server --save '' & sleep 1; redis-benchmark -l -q -t lpush,lpop"),
+    )
+    session = Session(
+        namespace,
+        "alloc",
+        labelled("redis") | {"processes": {"names": ["redis-server", "redis-check-rdb"]}},
+        duration="3s",
+        types=["alloc"],
+    )
+    [profile] = results(session)
+    assert profile.sample_types == [("alloc_objects", "count"), ("alloc_space", "bytes")]
+    assert profile.share(lambda sample: "aeMain" in sample.names, "alloc_objects") > 0.9, profile.commonest(
+        "alloc_objects"
+    )
