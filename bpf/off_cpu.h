@@ -135,8 +135,13 @@ int on_switch(__u64* arguments) {
   __u64 bits = preempted ? 0 : state_bits(previous);
   thread = bpf_map_lookup_elem(&threads, &id);
   if (!thread) {
-    __u32 target = bits & TASK_DEAD ? 0 : target_of(bpf_get_current_task());
-    if (!target) return 0;
+    __u64 mark = bystander_mark(id);
+    if (*bystander_slot(id) == mark || bits & TASK_DEAD) return 0;
+    __u32 target = target_of(bpf_get_current_task());
+    if (!target) {
+      *bystander_slot(id) = mark;
+      return 0;
+    }
     track_thread(bpf_get_current_task(), target, bpf_ktime_get_ns(), THREAD_RUNNING);
     thread = bpf_map_lookup_elem(&threads, &id);
     if (!thread) return 0;

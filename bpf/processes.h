@@ -23,6 +23,7 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(void* context) {
   __u64 task = bpf_get_current_task();
   if (!target_of(task)) return 0;
+  *bystander_slot(bpf_get_current_pid_tgid()) = 0;  // its new name may be what makes it a target
   struct exec_record record = {
       .kind = RECORD_EXEC, .pid = visible_pid((void*)task), .time = bpf_ktime_get_ns()};
   bpf_map_delete_elem(&go_processes, &record.pid);

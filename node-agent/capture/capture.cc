@@ -26,7 +26,9 @@ using profile::ProfileType;
 
 constexpr uint64_t kMillisecond = 1'000'000;
 // A wake-up with cold caches costs as much as several samples, so the ring is drained seldom.
-constexpr int kDrainMilliseconds = 250;
+constexpr int kDrainMilliseconds = 500;
+// A long wait with no stack has to be caught while it lasts.
+constexpr int kWaitDrainMilliseconds = 200;
 // But a program that has just started is watched closely while its loader maps the libraries.
 constexpr int kStartingDrainMilliseconds = 5;
 constexpr uint64_t kStartingNanos = 20 * kMillisecond;
@@ -124,7 +126,7 @@ class Engine final : public Capture {
  private:
   void run() {
     uint64_t cpu_before = 0;
-    const int interval = allocations_ ? AllocationProbes::kTickMilliseconds : kDrainMilliseconds;
+    const int interval = allocations_ ? AllocationProbes::kTickMilliseconds : waits_ ? kWaitDrainMilliseconds : kDrainMilliseconds;
     for (int timeout = interval; !stopping_;) {
       std::array<epoll_event, 64> woken;
       epoll_wait(epoll_.get(), woken.data(), woken.size(), timeout);

@@ -4,7 +4,7 @@ namespace podprof::agent {
 namespace {
 
 // A survey visits every task of the node.
-constexpr uint64_t kCheckIntervalNanos = 200'000'000;
+constexpr uint64_t kCheckIntervalNanos = 150'000'000;
 constexpr uint64_t kStillNanos = 20'000'000;
 
 }  // namespace

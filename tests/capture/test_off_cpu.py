@@ -1,6 +1,7 @@
 """Off-CPU time and the timeline, against threads that wait in known ways."""
 
 import contextlib
+import gzip
 import subprocess
 import time
 
@@ -99,3 +100,15 @@ def test_the_timeline_shows_bursts_at_their_times():
     assert len({moment // 10**9 for moment in burning}) >= 3
     start, end = profile.wire.time_nanos, profile.wire.time_nanos + profile.wire.duration_nanos
     assert all(start - 1e6 <= event.time and event.time + event.length <= end + 1e6 for event in profile.timeline)
+
+
+def test_the_timeline_takes_at_most_four_bytes_a_sample(tmp_path):
+    source = tmp_path / "regex.cc"
+    source.write_text('#include <regex>\nbool f(const char* text) { return regex_match(text, std::regex("a+")); }\n')
+    # A compiler seldom repeats a stack, which is the worst case.
+    profile = record("--", "clang++", "-O2", "-c", source, "-o", "/dev/null")
+    assert len(profile.timeline) == profile.quality.samples > 500
+    with_timeline = len(gzip.compress(profile.wire.SerializeToString()))
+    profile.wire.podprof.ClearField("timeline")
+    size = with_timeline - len(gzip.compress(profile.wire.SerializeToString()))
+    assert 0 < size / profile.quality.samples <= 4

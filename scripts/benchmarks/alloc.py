@@ -1,0 +1,43 @@
+"""Allocation profiles under the default budget: what a tight loop pays, and how true the totals are."""
+
+import contextlib
+import statistics
+import subprocess
+from pathlib import Path
+
+from measure import WORKLOADS, Run, recording, running, scratch
+
+ROUNDS = 7
+ROUND_BYTES = 20_000
+TIGHT_ROUNDS = 8_000_000
+PACED_ROUNDS = 5000
+
+
+def allocate(rounds: int, path: Path | None = None) -> tuple[float, Run | None]:
+    """The workload's CPU seconds, and its capture if there is a path for one."""
+    script = '"$0" "$1"; read end'
+    with running("sh", "-c", script, WORKLOADS / "allocate", rounds, stdout=subprocess.PIPE) as shell:
+        assert shell.stdin is not None and shell.stdout is not None
+        shell.stdout.readline()
+        with contextlib.nullcontext() if path is None else recording(path, shell.pid, "--type", "alloc") as run:
+            print(file=shell.stdin, flush=True)
+            return float(shell.stdout.readline()), run
+
+
+def report_total(name: str, run: Run | None, rounds: int) -> None:
+    assert run is not None
+    said = "marked as estimates" if "AllocEstimated" in run.summary else "every call counted"
+    print(f"{name}: bytes are {run.total('alloc_space') / (rounds * ROUND_BYTES):.2f} of the truth, {said}")
+
+
+def run() -> None:
+    with scratch() as folder:
+        report_total("20,000 calls a second", allocate(PACED_ROUNDS, folder / "p")[1], PACED_ROUNDS)
+        rounds = [(allocate(-TIGHT_ROUNDS), allocate(-TIGHT_ROUNDS, folder / "p")) for _ in range(ROUNDS)]
+        alone, probed = (statistics.median(seconds for seconds, _ in each) for each in zip(*rounds))
+        print(f"tight malloc loop: {probed / alone - 1:+.1%} CPU time ({alone:.2f} s alone); budget 5%")
+        report_total("tight malloc loop", rounds[-1][1][1], TIGHT_ROUNDS)
+
+
+if __name__ == "__main__":
+    run()

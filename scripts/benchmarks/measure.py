@@ -1,0 +1,133 @@
+"""What the capture benchmarks share: running the agent and its peers, and metering them from outside."""
+
+import contextlib
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+AGENT = ROOT / "build/bin/podprof-agent"
+WORKLOADS = ROOT / "build/workloads"
+MIB = 1 << 20
+
+
+def output(*command: object, **options: Any) -> str:
+    text: str = subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
+    return text.strip()
+
+
+@contextlib.contextmanager
+def running(*command: object, **options: Any) -> Iterator["subprocess.Popen[str]"]:
+    """A process group of its own, which is killed on the way out."""
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, **options}
+    with subprocess.Popen(list(map(str, command)), text=True, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def cpu_to_end(process: "subprocess.Popen[str]") -> float:
+    """Waits for it, and returns the CPU seconds of it and its children."""
+    _, status, usage = os.wait4(process.pid, 0)
+    if status not in (0, signal.SIGINT):
+        raise RuntimeError(f"{process.args!r} failed")
+    return usage.ru_utime + usage.ru_stime
+
+
+def cpu_of(*command: object) -> float:
+    with running(*command, stderr=subprocess.DEVNULL) as process:
+        return cpu_to_end(process)
+
+
+@contextlib.contextmanager
+def bpf_statistics() -> Iterator[None]:
+    """Has the kernel time BPF programs, for as long as the descriptor is open."""
+    sys_bpf, enable_stats = 321, 32
+    descriptor = ctypes.CDLL(None, use_errno=True).syscall(sys_bpf, enable_stats, ctypes.byref(ctypes.c_uint32(0)), 4)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), "cannot enable BPF statistics")
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def fields(path: Path) -> dict[str, str]:
+    with contextlib.suppress(OSError):
+        return {key: value.strip() for key, _, value in (line.partition(":") for line in path.read_text().splitlines())}
+    return {}
+
+
+@dataclass
+class BpfUse:
+    seconds: float
+    runs: int
+    map_bytes: int
+
+
+def bpf_use(pid: int, program_name: str = "") -> BpfUse:
+    """Of the maps that a process holds, and of its programs or the one named."""
+    held = [fields(path) for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
+    programs = list({each["prog_id"]: each for each in held if "run_time_ns" in each}.values())
+    if program_name:
+        programs = [each for each in programs if f" name {program_name} " in output("bpftool", "prog", "show", "id", each["prog_id"])]
+    maps = {each["map_id"]: each for each in held if "map_type" in each}.values()
+    return BpfUse(sum(int(each["run_time_ns"]) for each in programs) / 1e9,
+                  sum(int(each["run_cnt"]) for each in programs), sum(int(each["memlock"]) for each in maps))
+
+
+@dataclass
+class Run:
+    """One capture. The figures are filled in as it ends."""
+    pid: int
+    path: Path
+    start_up_seconds: float
+    summary: str = ""
+    cpu_seconds: float = 0
+    bpf_seconds: float = 0
+    peak_bytes: int = 0
+
+    def total(self, sample_type: str, *flags: str) -> float:
+        top = output(ROOT / "build/bin/podprof", "top", self.path, "--type", sample_type, "--output", "json", *flags)
+        return float(json.loads(top)["total"])
+
+
+@contextlib.contextmanager
+def recording(path: Path, pid: int, *flags: object) -> Iterator[Run]:
+    with running(AGENT, "record", "-o", path, "--pid", pid, *flags, stderr=subprocess.PIPE) as agent:
+        assert agent.stderr is not None
+        if not (line := agent.stderr.readline()).startswith("recording"):
+            raise RuntimeError(line + agent.stderr.read())
+        threads = Path(f"/proc/{agent.pid}/task").glob("*/schedstat")
+        run = Run(agent.pid, path, sum(int(each.read_text().split()[0]) for each in threads) / 1e9)
+        yield run
+        bpf = bpf_use(agent.pid)
+        agent.send_signal(signal.SIGINT)
+        # The heap only grows until the end, and peaks as the frames are named.
+        while heap := fields(Path(f"/proc/{agent.pid}/status")).get("RssAnon"):
+            run.peak_bytes = max(run.peak_bytes, int(heap.split()[0]) * 1024 + bpf.map_bytes)
+            time.sleep(0.001)
+        run.cpu_seconds, run.bpf_seconds = cpu_to_end(agent), bpf.seconds
+        run.summary = agent.stderr.read().split(": ", 1)[-1].strip()
+
+
+def record(path: Path, pid: int, seconds: float, *flags: object) -> Run:
+    with recording(path, pid, *flags) as run:
+        time.sleep(seconds)
+    return run
