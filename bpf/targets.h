@@ -13,11 +13,14 @@ MAP(process_filters, HASH, struct process_filter_key, __u8, 8192);
 // cgroup id (32 bits), target (24), generation (8).
 __u64 cgroup_verdicts[CGROUP_VERDICTS];
 
-// Threads that were found to be bystanders during the present kernel tick, so that a busy one is tested once a tick.
+// Threads that were found to be bystanders during the present kernel tick, so that a busy one is tested once
+// a tick.
 enum { RECENT_BYSTANDERS = 512 };
 __u64 recent_bystanders[RECENT_BYSTANDERS];
 
-static __always_inline __u64* bystander_slot(__u32 kernel_tid) { return &recent_bystanders[kernel_tid % RECENT_BYSTANDERS]; }
+static __always_inline __u64* bystander_slot(__u32 kernel_tid) {
+  return &recent_bystanders[kernel_tid % RECENT_BYSTANDERS];
+}
 static __always_inline __u64 bystander_mark(__u32 kernel_tid) { return bpf_jiffies64() << 32 | kernel_tid; }
 
 #define CONTROLLER_INDEX(name)                             \

@@ -12,3 +12,4 @@ podprof_unit_test(cli podprof_cli)
 
 add_executable(query_benchmark benchmarks/query_benchmark.cc)
 target_link_libraries(query_benchmark PRIVATE podprof_query)
+podprof_unit_test(capture podprof_capture)

@@ -126,7 +126,9 @@ class Engine final : public Capture {
  private:
   void run() {
     uint64_t cpu_before = 0;
-    const int interval = allocations_ ? AllocationProbes::kTickMilliseconds : waits_ ? kWaitDrainMilliseconds : kDrainMilliseconds;
+    const int interval = allocations_ ? AllocationProbes::kTickMilliseconds
+                         : waits_     ? kWaitDrainMilliseconds
+                                      : kDrainMilliseconds;
     for (int timeout = interval; !stopping_;) {
       std::array<epoll_event, 64> woken;
       epoll_wait(epoll_.get(), woken.data(), woken.size(), timeout);

@@ -14,9 +14,13 @@ constexpr uint32_t kThread = 7;
 class WaitLedgerTest : public testing::Test {
  protected:
   // A stack of one frame, known by its address.
-  void add_stack(const wait& wait, uint64_t address) { ledger.add_stack(kThread, wait, {.frames = {{nullptr, address}}, .whole = true}); }
+  void add_stack(const wait& wait, uint64_t address) {
+    ledger.add_stack(kThread, wait, {.frames = {{nullptr, address}}, .whole = true});
+  }
 
-  static wait_record at(uint64_t time, const wait& wait) { return {.time = time, .who = {.kernel_tid = kThread}, .wait = wait}; }
+  static wait_record at(uint64_t time, const wait& wait) {
+    return {.time = time, .who = {.kernel_tid = kThread}, .wait = wait};
+  }
 
   // Ends the window. Nanoseconds by address and state; address 0 is a wait with no stack.
   std::map<std::pair<uint64_t, thread_state>, int64_t> cut() {
@@ -26,7 +30,8 @@ class WaitLedgerTest : public testing::Test {
     for (const auto& [stack, index] : recording.stacks) stacks[index] = frames[stack[0]];
     std::map<std::pair<uint64_t, thread_state>, int64_t> times;
     for (const Recording::Sample& sample : recording.samples) {
-      if (const int64_t time = sample.values[kOffCpuNanos]) times[{stacks[sample.key.stack], sample.key.state}] += time;
+      if (const int64_t time = sample.values[kOffCpuNanos])
+        times[{stacks[sample.key.stack], sample.key.state}] += time;
     }
     ledger.end_window([](uint32_t) { return true; });
     recording = {};
@@ -44,7 +49,8 @@ TEST_F(WaitLedgerTest, SplitsAWaitAtWindowEdgesAndAtItsWakeUp) {
   EXPECT_THAT(cut(), ElementsAre(Pair(Pair(1, THREAD_SLEEPING), 300 * kMs)));
   sleep.woken = 450 * kMs;
   ledger.add_ended_wait(at(460 * kMs, sleep));
-  EXPECT_THAT(cut(), ElementsAre(Pair(Pair(1, THREAD_RUNNABLE), 10 * kMs), Pair(Pair(1, THREAD_SLEEPING), 50 * kMs)));
+  EXPECT_THAT(
+      cut(), ElementsAre(Pair(Pair(1, THREAD_RUNNABLE), 10 * kMs), Pair(Pair(1, THREAD_SLEEPING), 50 * kMs)));
 }
 
 TEST_F(WaitLedgerTest, BooksNothingTwiceWhenAWaitEndsDuringASurvey) {
@@ -65,7 +71,8 @@ TEST_F(WaitLedgerTest, SharesUnreportedTimeByTheWeightsOfSampledWaits) {
   wait_record report = at(3 * kMs, {});
   report.unreported_nanos[THREAD_SLEEPING] = 80'000;
   ledger.add_unreported(report);
-  EXPECT_THAT(cut(), ElementsAre(Pair(Pair(1, THREAD_SLEEPING), 61'000), Pair(Pair(2, THREAD_SLEEPING), 21'000)));
+  EXPECT_THAT(cut(),
+              ElementsAre(Pair(Pair(1, THREAD_SLEEPING), 61'000), Pair(Pair(2, THREAD_SLEEPING), 21'000)));
   ledger.add_unreported(report);
   EXPECT_THAT(cut(), ElementsAre());
 }
@@ -76,7 +83,8 @@ TEST_F(WaitLedgerTest, NeverGivesALongWaitTheStackOfAnotherPlace) {
   ledger.add_ended_wait(at(3 * kMs, known));
   ledger.add_ended_wait(at(9 * kMs, {.since = 4 * kMs, .state = THREAD_SLEEPING, .site = 1}));
   ledger.add_ended_wait(at(20 * kMs, {.since = 10 * kMs, .state = THREAD_SLEEPING, .site = 2}));
-  EXPECT_THAT(cut(), ElementsAre(Pair(Pair(0, THREAD_SLEEPING), 10 * kMs), Pair(Pair(1, THREAD_SLEEPING), 7 * kMs)));
+  EXPECT_THAT(cut(),
+              ElementsAre(Pair(Pair(0, THREAD_SLEEPING), 10 * kMs), Pair(Pair(1, THREAD_SLEEPING), 7 * kMs)));
 }
 
 }  // namespace
