@@ -33,7 +33,8 @@ __noinline int track_thread(__u64 task_address, __u32 target, __u64 now, __u32 s
   if (!thread) count(COUNT_THREAD_TABLE_FULL, 1);
   if (!thread || !is_new) return 0;
   identify(task, target, &thread->who);
-  if (state != THREAD_RUNNING) thread->wait = (struct wait){.since = now, .state = state, .site = WAIT_SITES};
+  if (state != THREAD_RUNNING)
+    thread->wait = (struct wait_span){.since = now, .state = state, .site = WAIT_SITES};
   return 0;
 }
 
@@ -86,7 +87,8 @@ static __always_inline void begin_wait(void* context, struct thread_entry* threa
   __u32 site =
       state == THREAD_RUNNABLE ? 0 : wait_site(thread->code_start, thread->code_size) & (WAIT_SITES - 1);
   __u32 seen = thread->site_counts[site]++;
-  thread->wait = (struct wait){.since = now, .state = state, .site = site, .cpu = bpf_get_smp_processor_id()};
+  thread->wait =
+      (struct wait_span){.since = now, .state = state, .site = site, .cpu = bpf_get_smp_processor_id()};
   __u64 weight = draw(1 + seen / settings.wait_stack_budget);
   if (!weight) {
     if (seen % COST_SAMPLING == 0) count(COUNT_BPF_NANOS, (bpf_ktime_get_ns() - now) * COST_SAMPLING);
@@ -108,7 +110,7 @@ static __always_inline void begin_wait(void* context, struct thread_entry* threa
 }
 
 static __always_inline void end_wait(struct thread_entry* thread, __u64 now) {
-  struct wait* wait = &thread->wait;
+  struct wait_span* wait = &thread->wait;
   if (!wait->since || now < wait->since) return;
   bool notable = wait->weight || now - wait->since >= LONG_WAIT_NANOS;
   if (!notable || send_wait_record(RECORD_WAIT, thread, now) != 0) {

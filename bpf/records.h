@@ -144,7 +144,7 @@ struct sample_record {
 };
 
 // A thread's time off the CPU, from `since`. It is runnable from `woken`, if that is set.
-struct wait {
+struct wait_span {
   __u64 since;
   __u64 woken;
   __u32 state;
@@ -158,12 +158,12 @@ struct wait_record {
   __u32 unused;
   __u64 time;
   struct identity who;
-  struct wait wait;
+  struct wait_span wait;
   __u64 unreported_nanos[THREAD_STATES];  // all of the thread's short waits that had no record
 };
 
 struct thread_entry {
-  struct wait wait;
+  struct wait_span wait;
   __u64 unreported_nanos[THREAD_STATES];
   __u64 epoch_start;
   __u64 code_start;

@@ -235,8 +235,9 @@ class Engine final : public Capture {
 
   void handle_sample(const sample_record& sample) {
     const Stack& stack = stacks_.read(sample);
-    if (sample.kind == RECORD_WAIT_STACK) return waits_->add_stack(sample, stack);
-    if (sample.kind == RECORD_ALLOCATION) return allocations_->add(sample, stack, stacks_.user_addresses());
+    if (sample.kind == RECORD_WAIT_STACK) waits_->add_stack(sample, stack);
+    if (sample.kind == RECORD_ALLOCATION) allocations_->add(sample, stack, stacks_.user_addresses());
+    if (sample.kind != RECORD_CPU_SAMPLE) return;
     const uint32_t index = recording_.count_taken(stack, THREAD_RUNNING);
     recording_.add(index, kSamples, sample.weight);
     recording_.add(index, kCpuNanos, sample.weight * sampling_period(options_.frequency));

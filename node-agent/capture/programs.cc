@@ -39,7 +39,7 @@ Error refused(std::string_view doing) {
     error.reason = "BPFRefused";
     error.remedy =
         "check the agent's seccomp, AppArmor and SELinux settings and the kernel's lockdown mode; Linux 5.10 "
-        "also needs the capability SYS_RESOURCE";
+        "also needs the capability SYS_RESOURCE, which the chart value agent.sysResource adds";
     return error;
   }
   error.reason = "BPFLoadFailed";

@@ -52,7 +52,10 @@ uint32_t Recording::count_taken(const Stack& stack, thread_state state) {
 }
 
 void Recording::add_event(const profile::Event& event) {
-  if (timeline.size() < kMaxEvents) return timeline.push_back(event);
+  if (timeline.size() < kMaxEvents) {
+    timeline.push_back(event);
+    return;
+  }
   quality.notices.try_emplace("TimelineCut",
                               "the timeline holds only the window's first million events, while totals are "
                               "complete: use a shorter window");

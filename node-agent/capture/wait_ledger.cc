@@ -10,18 +10,18 @@ std::shared_ptr<const Stack> unknown_stack(const identity& who) {
                                                   std::string(who.comm, strnlen(who.comm, COMM_BYTES))}});
 }
 
-thread_state state_of(const wait& wait) { return static_cast<thread_state>(wait.state % THREAD_STATES); }
+thread_state state_of(const wait_span& wait) { return static_cast<thread_state>(wait.state % THREAD_STATES); }
 
 }  // namespace
 
-void WaitLedger::add_stack(uint32_t thread, const wait& wait, const Stack& stack) {
+void WaitLedger::add_stack(uint32_t thread, const wait_span& wait, const Stack& stack) {
   Thread& known = threads_[thread];
   known.sites[wait.site].last = known.current = std::make_shared<Stack>(stack);
   known.current_since = wait.since;
   recording_.count_taken(stack, state_of(wait));
 }
 
-bool WaitLedger::has_stack(uint32_t thread, const wait& wait) const {
+bool WaitLedger::has_stack(uint32_t thread, const wait_span& wait) const {
   const auto found = threads_.find(thread);
   return found != threads_.end() && found->second.current_since == wait.since;
 }
@@ -42,7 +42,7 @@ void WaitLedger::add_open_wait(const wait_record& report) {
 }
 
 void WaitLedger::book(Thread& thread, const wait_record& record, uint32_t claim_weight) {
-  const wait& wait = record.wait;
+  const wait_span& wait = record.wait;
   const uint64_t start = std::max<uint64_t>(wait.since, thread.booked_until);
   if (record.time <= start) return;
   thread.booked_until = record.time;

@@ -20,8 +20,8 @@ class WaitLedger {
   explicit WaitLedger(Recording& recording) : recording_(recording) {}
 
   // The stack of the wait that began at `wait.since`.
-  void add_stack(uint32_t thread, const wait& wait, const Stack& stack);
-  [[nodiscard]] bool has_stack(uint32_t thread, const wait& wait) const;
+  void add_stack(uint32_t thread, const wait_span& wait, const Stack& stack);
+  [[nodiscard]] bool has_stack(uint32_t thread, const wait_span& wait) const;
   void add_ended_wait(const wait_record& record);
   // Books an open wait up to the report's time.
   void add_open_wait(const wait_record& report);

@@ -18,7 +18,10 @@ void WaitTracker::add_stack(const sample_record& sample, const Stack& stack) {
 
 void WaitTracker::add(const wait_record& record) {
   const uint32_t thread = record.who.kernel_tid;
-  if (record.kind == RECORD_WAIT) return ledger_.add_ended_wait(record);
+  if (record.kind == RECORD_WAIT) {
+    ledger_.add_ended_wait(record);
+    return;
+  }
   ledger_.add_open_wait(record);
   ledger_.add_unreported(record);
   ledger_.forget(thread);
@@ -32,7 +35,7 @@ bool WaitTracker::wants_survey(uint64_t now) {
   absl::erase_if(sampled_threads_, [&](uint32_t id) {
     const std::optional<thread_entry> thread = programs_.threads.get(id);
     if (!thread) return true;
-    const wait& wait = thread->wait;
+    const wait_span& wait = thread->wait;
     const bool is_still = wait.since != 0 && wait.state != THREAD_RUNNABLE && wait.since + kStillNanos < now;
     wanted = wanted || (is_still && wait.weight == 0 && !ledger_.has_stack(id, wait));
     return false;

@@ -15,7 +15,8 @@ WINDOW_SECONDS = 60
 
 
 def family(pid: int) -> list[int]:
-    children = [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
+    threads = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for path in threads for child in path.read_text().split()]
     return [pid, *(member for child in children for member in family(child))]
 
 

@@ -47,7 +47,7 @@ def cpu_to_end(process: "subprocess.Popen[str]") -> float:
     _, status, usage = os.wait4(process.pid, 0)
     if status not in (0, signal.SIGINT):
         raise RuntimeError(f"{process.args!r} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def cpu_of(*command: object) -> float:
@@ -86,7 +86,8 @@ def bpf_use(pid: int, program_name: str = "") -> BpfUse:
     held = [fields(path) for path in Path(f"/proc/{pid}/fdinfo").iterdir()]
     programs = list({each["prog_id"]: each for each in held if "run_time_ns" in each}.values())
     if program_name:
-        programs = [each for each in programs if f" name {program_name} " in output("bpftool", "prog", "show", "id", each["prog_id"])]
+        programs = [each for each in programs
+                    if f" name {program_name} " in output("bpftool", "prog", "show", "id", each["prog_id"])]
     maps = {each["map_id"]: each for each in held if "map_type" in each}.values()
     return BpfUse(sum(int(each["run_time_ns"]) for each in programs) / 1e9,
                   sum(int(each["run_cnt"]) for each in programs), sum(int(each["memlock"]) for each in maps))

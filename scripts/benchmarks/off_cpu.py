@@ -37,16 +37,16 @@ def play(shell: "subprocess.Popen[str]") -> float:
     raise RuntimeError("perf bench printed no result")
 
 
-def one_round(path: Path, prefix: list[str]) -> tuple[float, float, float, float]:
-    """Seconds alone, under podprof and under offcputime, and the share of the threads' time that podprof accounts for."""
-    with ping_pong(*prefix) as shell:
+def one_round(path: Path, prefix: str) -> tuple[float, float, float, float]:
+    """Seconds alone, under podprof and under offcputime, and the share of the threads' time that podprof finds."""
+    with ping_pong(*prefix.split()) as shell:
         alone = play(shell)
-    with ping_pong(*prefix) as shell, recording(path, shell.pid, "--type", "cpu,off-cpu", "--frequency", 199) as run:
+    with ping_pong(*prefix.split()) as shell, recording(path, shell.pid, "--type", "cpu,off-cpu", "--frequency", 199) as run:
         pid = player(shell)
         ours = play(shell)
     workers = ["--where", f"process.pid={pid}", "--where", f"thread.id!={pid}"]
     accounted = (run.total("cpu", *workers) + run.total("off_cpu", *workers)) / 1e9 / (2 * ours)
-    with ping_pong(*prefix) as shell, running("offcputime", "-p", player(shell), 600):
+    with ping_pong(*prefix.split()) as shell, running("offcputime", "-p", player(shell), 600):
         time.sleep(1)
         return alone, ours, play(shell), accounted
 
@@ -54,7 +54,7 @@ def one_round(path: Path, prefix: list[str]) -> tuple[float, float, float, float
 def run() -> None:
     with scratch() as folder:
         # On one CPU a round trip is two switches and little else, which is the worst case for a profiler.
-        for name, prefix in (("as scheduled", []), ("held to one CPU", ["taskset", "-c", "0"])):
+        for name, prefix in (("as scheduled", ""), ("held to one CPU", "taskset -c 0")):
             rounds = [one_round(folder / "p", prefix) for _ in range(ROUNDS)]
             alone, ours, theirs, accounted = (float(statistics.median(each)) for each in zip(*rounds))
             print(f"sched pipe, {name}: {ours / alone:.2f} times as costly, offcputime {theirs / alone:.2f}"

@@ -20,7 +20,8 @@ def run() -> None:
             report("samples", *(record(path, target.pid, SECONDS, "--frequency", rate) for rate in (100, 1000)))
         runs = []
         for count in (30, 300):
-            with running("sh", "-c", f'for i in $(seq {count}); do nice "$0" 600 & done; wait', WORKLOADS / "split") as target:
+            script = f'for i in $(seq {count}); do nice "$0" 600 & done; wait'
+            with running("sh", "-c", script, WORKLOADS / "split") as target:
                 time.sleep(3)
                 runs.append(record(path, target.pid, SECONDS, "--frequency", 100))
         report("processes", *runs)

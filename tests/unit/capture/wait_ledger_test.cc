@@ -14,11 +14,11 @@ constexpr uint32_t kThread = 7;
 class WaitLedgerTest : public testing::Test {
  protected:
   // A stack of one frame, known by its address.
-  void add_stack(const wait& wait, uint64_t address) {
+  void add_stack(const wait_span& wait, uint64_t address) {
     ledger.add_stack(kThread, wait, {.frames = {{nullptr, address}}, .whole = true});
   }
 
-  static wait_record at(uint64_t time, const wait& wait) {
+  static wait_record at(uint64_t time, const wait_span& wait) {
     return {.time = time, .who = {.kernel_tid = kThread}, .wait = wait};
   }
 
@@ -43,7 +43,7 @@ class WaitLedgerTest : public testing::Test {
 };
 
 TEST_F(WaitLedgerTest, SplitsAWaitAtWindowEdgesAndAtItsWakeUp) {
-  wait sleep{.since = 100 * kMs, .state = THREAD_SLEEPING, .weight = 1};
+  wait_span sleep{.since = 100 * kMs, .state = THREAD_SLEEPING, .weight = 1};
   add_stack(sleep, 1);
   ledger.add_open_wait(at(400 * kMs, sleep));
   EXPECT_THAT(cut(), ElementsAre(Pair(Pair(1, THREAD_SLEEPING), 300 * kMs)));
@@ -54,7 +54,7 @@ TEST_F(WaitLedgerTest, SplitsAWaitAtWindowEdgesAndAtItsWakeUp) {
 }
 
 TEST_F(WaitLedgerTest, BooksNothingTwiceWhenAWaitEndsDuringASurvey) {
-  const wait sleep{.since = 100 * kMs, .state = THREAD_UNINTERRUPTIBLE, .weight = 1};
+  const wait_span sleep{.since = 100 * kMs, .state = THREAD_UNINTERRUPTIBLE, .weight = 1};
   add_stack(sleep, 1);
   ledger.add_ended_wait(at(210 * kMs, sleep));
   ledger.add_open_wait(at(200 * kMs, sleep));
@@ -62,9 +62,9 @@ TEST_F(WaitLedgerTest, BooksNothingTwiceWhenAWaitEndsDuringASurvey) {
 }
 
 TEST_F(WaitLedgerTest, SharesUnreportedTimeByTheWeightsOfSampledWaits) {
-  const wait often{.since = 1 * kMs, .state = THREAD_SLEEPING, .site = 1, .weight = 31};
-  const wait seldom{.since = 2 * kMs, .state = THREAD_SLEEPING, .site = 2, .weight = 11};
-  for (const wait& each : {often, seldom}) {
+  const wait_span often{.since = 1 * kMs, .state = THREAD_SLEEPING, .site = 1, .weight = 31};
+  const wait_span seldom{.since = 2 * kMs, .state = THREAD_SLEEPING, .site = 2, .weight = 11};
+  for (const wait_span& each : {often, seldom}) {
     add_stack(each, each.site);
     ledger.add_ended_wait(at(each.since + 1000, each));
   }
@@ -78,7 +78,7 @@ TEST_F(WaitLedgerTest, SharesUnreportedTimeByTheWeightsOfSampledWaits) {
 }
 
 TEST_F(WaitLedgerTest, NeverGivesALongWaitTheStackOfAnotherPlace) {
-  const wait known{.since = 1 * kMs, .state = THREAD_SLEEPING, .site = 1, .weight = 1};
+  const wait_span known{.since = 1 * kMs, .state = THREAD_SLEEPING, .site = 1, .weight = 1};
   add_stack(known, 1);
   ledger.add_ended_wait(at(3 * kMs, known));
   ledger.add_ended_wait(at(9 * kMs, {.since = 4 * kMs, .state = THREAD_SLEEPING, .site = 1}));
