@@ -39,8 +39,10 @@ static __always_inline int send_go_stacks(struct sample_record* sample, __u64 g,
   }
   __u64 user_sp = sp;
   __u64 system_sp = sp;
+  // Needed on the system stack too: a callback may have gone there again.
+  go->system_sp = uses_cgo ? user_word(g0 + G_SCHED_SP) : 0;
   if (sp >= go->stack_low && sp < go->stack_high) {
-    system_sp = go->system_sp = uses_cgo ? user_word(g0 + G_SCHED_SP) : 0;
+    system_sp = go->system_sp;
   } else {
     user_sp = g == g0 ? 0 : frame_pointer_within(fp, go->stack_low, go->stack_high);
     if (!user_sp) user_sp = go->parked_sp;

@@ -58,18 +58,20 @@ static __always_inline __u64 user_word(__u64 address) {
 }
 
 // The kernel puts the floating-point state at the top of an alternate signal stack, aligned to 64 bytes,
-// and the signal frame at a fixed distance below it. The frame names the stack, which is how it is found.
+// and the signal frame at a fixed distance below it. The frame points to both, which is how it is found.
 // Returns the frame's address, or 0.
 enum {
   SIGNAL_FRAME_BELOW_FP_STATE = 456,
   SIGNAL_FRAME_STACK_BASE = 24,
   SIGNAL_FRAME_FP = 128,
-  SIGNAL_FRAME_SP = 168
+  SIGNAL_FRAME_SP = 168,
+  SIGNAL_FRAME_FP_STATE = 232
 };
 enum { SMALLEST_FP_STATE = 512, LARGEST_FP_STATE = 12288 };
 __noinline __u64 find_signal_frame(__u64 base, __u64 top) {
   for (__u64 size = SMALLEST_FP_STATE; size <= LARGEST_FP_STATE; size += 64) {
     __u64 frame = ((top - size) & ~63ULL) - SIGNAL_FRAME_BELOW_FP_STATE;
+    if (user_word(frame + SIGNAL_FRAME_FP_STATE) != frame + SIGNAL_FRAME_BELOW_FP_STATE) continue;
     if (user_word(frame + SIGNAL_FRAME_STACK_BASE) == base) return frame;
   }
   return 0;

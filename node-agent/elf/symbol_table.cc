@@ -43,7 +43,7 @@ std::vector<SymbolTable> symbol_tables(const ElfFile& elf) {
   std::vector<SymbolTable> tables{dynamic_symbols(elf)};
   const auto section = std::ranges::find(elf.sections(), SHT_SYMTAB, &Section::type);
   if (section != elf.sections().end() && section->link < elf.sections().size()) {
-    tables.push_back({section->bytes, elf.sections()[section->link].bytes});
+    tables.push_back({section->bytes, elf.sections()[section->link].bytes, true});
   }
   return tables;
 }

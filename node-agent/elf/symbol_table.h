@@ -11,6 +11,7 @@ namespace podprof::agent {
 struct SymbolTable {
   Bytes entries;
   Bytes names;
+  bool has_locals = false;  // .dynsym has only what is exported
 
   [[nodiscard]] size_t size() const { return entries.size() / sizeof(Elf64_Sym); }
   Elf64_Sym operator[](size_t index) const { return read_at<Elf64_Sym>(entries, index * sizeof(Elf64_Sym)); }

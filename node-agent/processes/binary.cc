@@ -9,26 +9,37 @@ namespace {
 
 constexpr size_t kMaxUnusedBinaries = 512;
 
+CodeSource::Description description_of(const ElfFile& elf, std::string path) {
+  std::string build_id = elf.build_id();
+  if (build_id.empty()) build_id = go_build_id(elf);
+  return {.path = std::move(path), .build_id = std::move(build_id), .size = elf.end_of_code()};
+}
+
+// The first page holds the layout, and nearly always the build ID.
+size_t fingerprint_of(const ElfFile& elf) { return std::hash<Bytes>()(elf.image().substr(0, 4096)); }
+
 }  // namespace
 
 Binary::Binary(MappedFile file, Bytes image, std::string path, DebugSearch search)
     : file_(std::move(file)),
-      path_(std::move(path)),
       search_(std::move(search)),
       elf_(image),
+      description_(description_of(elf_, std::move(path))),
+      fingerprint_(fingerprint_of(elf_)),
       frames_(elf_),
       go_(GoTable::find(elf_)),
       go_threads_(go_ ? find_go_threads(elf_, *go_) : std::nullopt),
       rules_(elf_, frames_,
              [this](uint64_t address) { return go_ ? go_rule_at(*go_, address) : std::nullopt; }) {}
 
-CodeSource::Description Binary::describe() const {
-  std::string build_id = elf_.build_id();
-  if (build_id.empty()) build_id = go_build_id(elf_);
-  return {.path = path_, .build_id = std::move(build_id), .size = elf_.end_of_code()};
-}
-
 void Binary::name(std::span<const uint64_t> addresses, const Sink& sink) {
+  // Once its process has ended, a file can be overwritten in place, and the mapping then shows another
+  // program.
+  if (fingerprint_of(elf_) != fingerprint_) {
+    const ElfFile nothing({});
+    name_native_code(nothing, FrameTable(nothing), description_.path, {}, addresses, sink);
+    return;
+  }
   std::vector<std::optional<GoTable::Function>> in_go;
   std::vector<uint64_t> native;
   for (const uint64_t address : addresses) {
@@ -43,7 +54,7 @@ void Binary::name(std::span<const uint64_t> addresses, const Sink& sink) {
     }
   };
   name_go_frames();
-  name_native_code(elf_, frames_, path_, search_, native, [&](const FrameName& frame) {
+  name_native_code(elf_, frames_, description_.path, search_, native, [&](const FrameName& frame) {
     sink(frame);
     ++next;
     name_go_frames();

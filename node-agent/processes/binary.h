@@ -24,14 +24,15 @@ class Binary final : public CodeSource {
   [[nodiscard]] const std::optional<GoThreads>& go_threads() const { return go_threads_; }
   RuleTable& rules() { return rules_; }
 
-  [[nodiscard]] Description describe() const override;
+  [[nodiscard]] Description describe() const override { return description_; }
   void name(std::span<const uint64_t> addresses, const Sink& sink) override;
 
  private:
   MappedFile file_;
-  std::string path_;
   DebugSearch search_;
   ElfFile elf_;
+  Description description_;
+  size_t fingerprint_;
   FrameTable frames_;
   std::optional<GoTable> go_;
   std::optional<GoThreads> go_threads_;

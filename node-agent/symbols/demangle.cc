@@ -22,6 +22,9 @@ void append(const char* text, size_t size, void* opaque) {
 std::string demangle(std::string_view symbol) {
   std::string mangled(symbol);
   if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) return mangled;
+  // The demanglers would drop it, and a stub would pass for the function that it leads to.
+  constexpr std::string_view kStub = "@plt";
+  if (symbol.ends_with(kStub)) return demangle(symbol.substr(0, symbol.find('@'))).append(kStub);
   // Rust first: its older scheme is valid C++ mangling too.
   for (const auto demangler : {rust_demangle_callback, cplus_demangle_v3_callback}) {
     try {

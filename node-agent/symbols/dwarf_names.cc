@@ -169,8 +169,9 @@ class LibdwNames final : public DwarfNames {
  private:
   // With none set, libdw would open whatever path the file names as its supplement, outside the container.
   bool attach_supplement() {
-    if (dwarf_.get() == nullptr || supplement_.get() == nullptr) return false;
+    if (dwarf_.get() == nullptr || supplement_.get() == nullptr || nothing_.get() == nullptr) return false;
     dwarf_setalt(dwarf_.get(), supplement_.get());
+    dwarf_setalt(supplement_.get(), nothing_.get());
     return true;
   }
 
@@ -223,6 +224,7 @@ class LibdwNames final : public DwarfNames {
     return line;
   }
 
+  OpenDwarf nothing_{nullptr};  // a supplement may name a supplement too
   OpenDwarf supplement_;
   OpenDwarf dwarf_;
   RangeIndex units_;

@@ -38,7 +38,7 @@ void name_native_code(const ElfFile& elf, const FrameTable& frames, const std::s
   std::vector<CodeAddress> code;
   for (const uint64_t address : addresses) {
     const std::optional<FrameDescription> function = frames.find(address);
-    code.push_back({address, function ? function->start : address});
+    code.push_back({address, function ? std::optional(function->start) : std::nullopt});
   }
   const std::vector<std::string_view> symbols = find_symbols(tables, code);
 
@@ -46,11 +46,12 @@ void name_native_code(const ElfFile& elf, const FrameTable& frames, const std::s
   for (size_t i = 0; i < code.size(); ++i) {
     FrameName frame{.address = code[i].address};
     if (dwarf) frame.lines = dwarf->lines_at(frame.address, symbols[i]);
-    std::string name(symbols[i]);
+    std::string name;
     if (frame.lines.empty()) {
-      if (name.empty()) name = plt_stub_name(elf, frame.address);
+      name = plt_stub_name(elf, frame.address).value_or(std::string(symbols[i]));
       frame.named = !name.empty();
-      if (!frame.named) name = fmt::format("{}+{:#x}", file_name, code[i].function_start);
+      if (!frame.named)
+        name = fmt::format("{}+{:#x}", file_name, code[i].function_start.value_or(frame.address));
       frame.lines = {{.function = name}};
     }
     sink(frame);

@@ -1,7 +1,8 @@
 #include "node-agent/symbols/perf_map.h"
 
-#include <algorithm>
 #include <charconv>
+#include <map>
+#include <vector>
 
 namespace podprof::agent {
 namespace {
@@ -26,15 +27,19 @@ void name_from_perf_map(Bytes text, std::span<const uint64_t> addresses, const C
     std::string_view name;
   };
   std::vector<Match> matches(addresses.size());
-  // A last line with no end is still being written.
-  for (size_t end = 0; (end = text.find('\n')) != Bytes::npos; text.remove_prefix(end + 1)) {
-    std::string_view line = text.substr(0, end);
+  std::map<uint64_t, size_t> unmatched;
+  for (size_t i = 0; i < addresses.size(); ++i) unmatched.emplace_hint(unmatched.end(), addresses[i], i);
+  // Backwards, so that each address is settled once. A last line with no end is still being written.
+  for (size_t end = text.rfind('\n'); end != Bytes::npos && !unmatched.empty();) {
+    text = text.substr(0, end);
+    end = text.rfind('\n');
+    std::string_view line = text.substr(end + 1);
     const std::optional<uint64_t> start = take_hex(line);
     const std::optional<uint64_t> size = start ? take_hex(line) : std::nullopt;
     if (!size) continue;
-    for (auto address = std::ranges::lower_bound(addresses, *start);
-         address != addresses.end() && *address - *start < *size; ++address) {
-      matches[address - addresses.begin()] = {*start, line.substr(0, kMaxNameBytes)};
+    for (auto entry = unmatched.lower_bound(*start);
+         entry != unmatched.end() && entry->first - *start < *size; entry = unmatched.erase(entry)) {
+      matches[entry->second] = {*start, line.substr(0, kMaxNameBytes)};
     }
   }
   for (size_t i = 0; i < addresses.size(); ++i) {

@@ -8,6 +8,20 @@
 namespace podprof::agent {
 namespace {
 
+// Assembly often has neither a size nor unwind data. Such routines are short.
+constexpr uint64_t kMaxUnsizedBytes = 256;
+// Real symbols seldom overlap. A file in which all do would cost symbols times addresses.
+constexpr size_t kMaxCandidates = 256;
+
+bool covers(const SymbolTable& table, const Elf64_Sym& symbol, const CodeAddress& code) {
+  const uint64_t offset = code.address - symbol.st_value;
+  if (symbol.st_size != 0) return offset < symbol.st_size;
+  // The unwind data of a signal return starts a byte before its symbol.
+  if (code.function_start) return symbol.st_value - *code.function_start <= 1;
+  // Any function in between would have a symbol of its own, which ranks higher.
+  return offset == 0 || (table.has_locals && offset < kMaxUnsizedBytes);
+}
+
 struct Match {
   std::string_view name;
   Elf64_Sym symbol{};
@@ -36,16 +50,13 @@ std::vector<std::string_view> find_symbols(std::span<const SymbolTable> tables,
                                            std::span<const CodeAddress> addresses) {
   std::vector<Match> matches(addresses.size());
   for (const SymbolTable& table : tables) {
+    size_t budget = kMaxCandidates * addresses.size() + table.size();
     for (size_t i = 0; i < table.size(); ++i) {
       Match candidate{.symbol = table[i]};
       const Elf64_Sym& symbol = candidate.symbol;
       if (!defines_code(symbol)) continue;
-      const auto covers = [&](const CodeAddress& code) {
-        return code.address - symbol.st_value < symbol.st_size ||
-               (symbol.st_size == 0 && code.function_start == symbol.st_value);
-      };
       for (auto code = std::ranges::lower_bound(addresses, symbol.st_value, {}, &CodeAddress::address);
-           code != addresses.end() && covers(*code); ++code) {
+           code != addresses.end() && covers(table, symbol, *code) && budget > 0; ++code, --budget) {
         if (candidate.name.empty()) candidate.name = table.name_of(symbol);
         Match& best = matches[code - addresses.begin()];
         if (!candidate.name.empty() && (best.name.empty() || candidate.rank() < best.rank()))
@@ -58,15 +69,15 @@ std::vector<std::string_view> find_symbols(std::span<const SymbolTable> tables,
   return names;
 }
 
-std::string plt_stub_name(const ElfFile& elf, uint64_t address) {
+std::optional<std::string> plt_stub_name(const ElfFile& elf, uint64_t address) {
   const auto section = std::ranges::find_if(elf.sections(), [&](const Section& candidate) {
     return candidate.name.starts_with(".plt") && address - candidate.address < candidate.bytes.size();
   });
-  if (section == elf.sections().end()) return {};
+  if (section == elf.sections().end()) return std::nullopt;
   const uint64_t stub_size = section->name == ".plt.got" && section->bytes.starts_with('\xff') ? 8 : 16;
   const std::optional<uint64_t> slot =
       slot_of_stub(elf, address - (address - section->address) % stub_size, stub_size);
-  if (!slot) return {};
+  if (!slot) return std::string();
   uint64_t index = 0;
   search_relocations(elf, [&](const Elf64_Rela& relocation) {
     if (relocation.r_offset == *slot) index = ELF64_R_SYM(relocation.r_info);

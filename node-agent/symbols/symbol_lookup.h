@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,7 +11,7 @@ namespace podprof::agent {
 
 struct CodeAddress {
   uint64_t address = 0;
-  uint64_t function_start = 0;  // where unwind data tells it, else the address
+  std::optional<uint64_t> function_start;  // where unwind data tells it
 };
 
 // For each of the ascending addresses, the symbol that covers it, or "". A neighbour is never taken.
@@ -18,7 +19,7 @@ struct CodeAddress {
 std::vector<std::string_view> find_symbols(std::span<const SymbolTable> tables,
                                            std::span<const CodeAddress> addresses);
 
-// "function@plt" for an address in a PLT stub, else "".
-std::string plt_stub_name(const ElfFile& elf, uint64_t address);
+// None outside the PLT. Within it "function@plt", or "" if the stub leads to no symbol.
+std::optional<std::string> plt_stub_name(const ElfFile& elf, uint64_t address);
 
 }  // namespace podprof::agent
