@@ -1,4 +1,5 @@
 add_subdirectory(workloads)
+add_subdirectory(fuzz)
 
 podprof_unit_test(base podprof_base)
 podprof_unit_test(profile podprof_profile)
@@ -9,7 +10,11 @@ podprof_unit_test(operator podprof_operator)
 podprof_unit_test(worker podprof_worker)
 podprof_unit_test(query podprof_formats)
 podprof_unit_test(cli podprof_cli)
+podprof_unit_test(agent podprof_capture podprof_fuzz)
 
 add_executable(query_benchmark benchmarks/query_benchmark.cc)
 target_link_libraries(query_benchmark PRIVATE podprof_query)
 podprof_unit_test(capture podprof_capture)
+
+add_executable(name_addresses tools/name_addresses.cc)
+target_link_libraries(name_addresses PRIVATE podprof_processes)

@@ -1,0 +1,102 @@
+#include "tests/fuzz/parsers.h"
+
+#include "common/profile/pprof.h"
+#include "node-agent/processes/address_space.h"
+#include "node-agent/symbols/demangle.h"
+#include "node-agent/symbols/perf_map.h"
+#include "node-agent/unwind/code_analysis.h"
+#include "node-agent/unwind/dwarf_expression.h"
+#include "node-agent/unwind/frame_program.h"
+
+namespace podprof::testing {
+namespace {
+
+using agent::Bytes;
+
+// Every word can be read, and is an address in the code, so that walks go on.
+class EndlessStack final : public agent::StackMemory {
+ public:
+  explicit EndlessStack(uint64_t code) : code_(code) {}
+  std::optional<uint64_t> read_word(uint64_t address) override { return code_ + address % 251; }
+
+ private:
+  uint64_t code_;
+};
+
+// The layout, symbols, call frame information, code, DWARF and Go's table.
+size_t parse_elf(Bytes image) {
+  constexpr uint64_t kAddresses = 24;
+  const auto binary =
+      std::make_shared<agent::Binary>(agent::MappedFile(), image, "/app", agent::DebugSearch{});
+  std::vector<uint64_t> addresses;
+  for (const agent::Segment& segment : binary->elf().segments()) {
+    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0 || !addresses.empty()) continue;
+    agent::AddressSpace space;
+    space.map({.start = 0, .end = UINT64_MAX, .binary = binary});
+    EndlessStack stack(segment.offset);
+    agent::Backtrace trace;
+    for (uint64_t i = 0; i < kAddresses; ++i) {
+      const uint64_t offset = segment.bytes.size() * i / kAddresses;
+      addresses.push_back(segment.address + offset);
+      agent::rule_from_code(binary->elf(), addresses.back(), i % 2 == 0);
+      agent::Registers registers{};
+      registers[agent::kPc] = segment.offset + offset;
+      agent::unwind(registers, {.stack_high = 64, .parked_pc = i, .system_sp = i}, stack, space, trace);
+    }
+  }
+  std::ranges::sort(addresses);
+  size_t named = 0;
+  binary->name(addresses, [&](const agent::FrameName& frame) {
+    for (const agent::SourceLine& line : frame.lines)
+      named += frame.named && !(std::string(line.file) += line.function).empty() ? 1 : 0;
+  });
+  return named;
+}
+
+size_t parse_frame_program(Bytes instructions) {
+  const agent::FrameDescription function{.size = 100,
+                                         .code_alignment = 1,
+                                         .data_alignment = -8,
+                                         .return_address_register = agent::kPc,
+                                         .instructions = instructions};
+  return agent::rule_from_description(function, 99).recoveries.size();
+}
+
+size_t parse_maps(Bytes text) {
+  agent::AddressSpace space;
+  for (agent::CodeMapping& mapping : agent::parse_maps(text)) space.map(std::move(mapping));
+  return space.mappings().size();
+}
+
+size_t parse_perf_map(Bytes text) {
+  size_t named = 0;
+  agent::name_from_perf_map(text, std::array<uint64_t, 3>{0, 0x1004, UINT64_MAX},
+                            [&](const agent::FrameName& frame) { named += frame.named ? 1 : 0; });
+  return named;
+}
+
+// What is accepted can be written again.
+size_t parse_pprof(Bytes bytes) {
+  const Result<profile::Profile> decoded = profile::decode_pprof(bytes, 1 << 20);
+  return decoded ? profile::encode_pprof(*decoded).size() : 0;
+}
+
+}  // namespace
+
+size_t parse(std::string_view input) {
+  const Bytes bytes = agent::from(input, 1);
+  EndlessStack stack(0);
+  // clang-format off
+  switch (agent::read_at<uint8_t>(input, 0) % kParsers) {
+    case kElf: return parse_elf(bytes);
+    case kFrameProgram: return parse_frame_program(bytes);
+    case kExpression: return agent::evaluate_expression(bytes, {}, stack, 1) ? 1 : 0;
+    case kMaps: return parse_maps(bytes);
+    case kPerfMap: return parse_perf_map(bytes);
+    case kPprof: return parse_pprof(bytes);
+    default: return agent::demangle(bytes) != bytes ? 1 : 0;
+  }
+  // clang-format on
+}
+
+}  // namespace podprof::testing

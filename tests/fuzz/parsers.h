@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace podprof::testing {
+
+// An input's first byte chooses its parser.
+enum Parser : char { kElf, kFrameProgram, kExpression, kMaps, kPerfMap, kPprof, kDemangler, kParsers };
+
+// Returns how many things the parser understood. No input may make it crash or hang.
+size_t parse(std::string_view input);
+
+// Valid inputs for every parser, from which to mutate.
+std::vector<std::string> fuzz_seeds();
+
+}  // namespace podprof::testing

@@ -1,0 +1,80 @@
+#include <elf.h>
+
+#include <cstring>
+
+#include "common/base/gzip.h"
+#include "common/profile/pprof.h"
+#include "tests/fuzz/parsers.h"
+
+namespace podprof::testing {
+namespace {
+
+using namespace std::string_literals;
+
+// A real Go program is over a megabyte, in which few mutations would hit its tables. This has one function
+// with an inlined call, and its addresses are its offsets.
+std::string tiny_go_program() {
+  enum : uint32_t {
+    kData = 0x100,
+    kModule = 0x120,
+    kTable = 0x280,
+    kTree = 0x380,
+    kText = 0x3c0,
+    kEnd = 0x400
+  };
+  std::string image(kEnd, '\0');
+  const auto put = [&](size_t offset, const auto& value) {
+    std::memcpy(&image[offset], &value, sizeof(value));
+  };
+  put(0, Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
+                    .e_phoff = sizeof(Elf64_Ehdr),
+                    .e_phnum = 2});
+  put(sizeof(Elf64_Ehdr), std::array{Elf64_Phdr{PT_LOAD, PF_W, kData, kData, 0, kText - kData},
+                                     Elf64_Phdr{PT_LOAD, PF_X, kText, kText, 0, kEnd - kText}});
+  put(kData, "\xff Go buildinf:");
+  put(kModule, std::array<uint64_t, 2>{kTable, kTable + 72});
+  put(kModule + 22 * 8, uint64_t{kText});
+  put(kModule + 37 * 8, std::array<uint64_t, 4>{1, 2, kTree, kTree});
+  put(kTable, std::array<uint64_t, 9>{0x08010000fffffff1, 1, 1, 0, 72, 96, 100, 112, 128});
+  put(kTable + 72, "main.outer\0main.inner");
+  put(kTable + 100, "main.go");
+  put(kTable + 112, "\0\x02\x40\0\x00\x10\x02\x30");          // 0 throughout; -1 and then 0
+  put(kTable + 128, std::array<uint32_t, 22>{0, 16, 0x40, 0,  // the index, the record, and its tables
+                                             0, 0, 0, 0, 1, 1, 1, 3, 0, 1, 4 << 24, 0, 0, 4});
+  put(kTree, std::array<uint32_t, 4>{0, 11, 0, 7});
+  return image;
+}
+
+std::string small_profile() {
+  profile::Profile made;
+  const profile::StringId name = made.strings.intern("cpu");
+  made.sample_types = {{name, name}};
+  made.functions = {{.name = name}};
+  made.mappings = {{.file = name}};
+  made.locations = {{.mapping = 0, .lines = {{0, 1, 2}}}};
+  made.label_sets = {{{.key = name, .text = name}}};
+  made.values_of(made.add_sample(std::array<uint32_t, 2>{0, 0}, 0))[0] = 5;
+  made.timeline = {{.time_nanos = 1000}};
+  made.quality.emplace().lost["RingFull"] = 1;
+  return gunzip(profile::encode_pprof(made), 1 << 20).value();
+}
+
+}  // namespace
+
+std::vector<std::string> fuzz_seeds() {
+  const auto seed = [](Parser parser, const std::string& bytes) { return static_cast<char>(parser) + bytes; };
+  return {
+      seed(kElf, read_file(SEED_PROGRAM).value()),
+      seed(kElf, tiny_go_program()),
+      seed(kFrameProgram,
+           "\x0c\x07\x08\x90\x01\x41\x0e\x10\x86\x02\x0a\x0f\x03\x76\x78\x06\x10\x03\x02\x76\x70\x0b"),
+      seed(kExpression, "\x77\x08\x80\x00\x3f\x1a\x3b\x2a\x33\x24\x22\x12\x28\x01\x00\x96\x06"s),
+      seed(kMaps, "1000-5000 r-xp 00001000 08:01 12 /app\n2000-3000 rwxp 00000000 00:00 0\n"),
+      seed(kPerfMap, "1000 10 first\n0x1004 0x2 second name\n"),
+      seed(kPprof, small_profile()),
+      seed(kDemangler, "_ZNSt6vectorIiSaIiEE9push_backERKi"),
+      seed(kDemangler, "_RNvCs1234_4shop9check_out"),
+  };
+}
+
+}  // namespace podprof::testing
