@@ -84,7 +84,7 @@ const Stack& StackReader::walk(const sample_record& sample, Process& process, co
   trace_.addresses.clear();
   trace_.end = StackEnd::kRoot;
   // In the middle of exec the registers are those of a program that is gone.
-  const bool has_user_side = registers[kPc] != 0 && !(process.in_exec && sample.kernel_frames > 0);
+  const bool has_user_side = registers[kPc] != 0 && (!process.in_exec || sample.kernel_frames == 0);
   if (has_user_side) unwind(registers, goroutine, memory, process.space, trace_);
   stack_.whole = trace_.end == StackEnd::kRoot && (has_user_side || sample.kernel_frames > 0);
 

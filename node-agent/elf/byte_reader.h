@@ -43,7 +43,7 @@ class ByteReader {
   T read() {
     T value{};
     const Bytes bytes = take(sizeof(T));
-    if (!bytes.empty()) std::memcpy(&value, bytes.data(), sizeof(T));
+    if (!bytes.empty()) std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

@@ -76,7 +76,8 @@ std::string unpack_dwarf(const ElfFile& elf, uint64_t limit) {
 }
 
 std::string empty_dwarf() {
-  const Section nothing{.bytes = Bytes("", 1)};
+  const char zero = 0;
+  const Section nothing{.bytes = bytes_of(zero)};
   return write_image({{"info", &nothing}}, 1);
 }
 

@@ -35,6 +35,7 @@ std::optional<uint64_t> apply_binary(uint8_t operation, uint64_t a, uint64_t b) 
   // clang-format on
 }
 
+// NOLINTBEGIN(readability-avoid-return-with-void-value): it keeps each operation to one line
 class Machine {
  public:
   Machine(Bytes expression, const Registers& registers, StackMemory& memory)
@@ -131,6 +132,7 @@ class Machine {
   StackMemory& memory_;
   absl::InlinedVector<uint64_t, 8> stack_;
 };
+// NOLINTEND(readability-avoid-return-with-void-value)
 
 }  // namespace
 

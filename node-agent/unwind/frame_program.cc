@@ -18,6 +18,7 @@ struct Row {
   std::array<Recovery, kRegisterCount> registers;
 };
 
+// NOLINTBEGIN(readability-avoid-return-with-void-value): it keeps each operation to one line
 class Interpreter {
  public:
   Interpreter(const FrameDescription& function, uint64_t address)
@@ -147,6 +148,7 @@ class Interpreter {
   absl::InlinedVector<Row, 2> remembered_;
   Rule rule_;
 };
+// NOLINTEND(readability-avoid-return-with-void-value)
 
 }  // namespace
 

@@ -36,9 +36,10 @@ std::string tiny_go_program() {
   put(kModule + 22 * 8, uint64_t{kText});
   put(kModule + 37 * 8, std::array<uint64_t, 4>{1, 2, kTree, kTree});
   put(kTable, std::array<uint64_t, 9>{0x08010000fffffff1, 1, 1, 0, 72, 96, 100, 112, 128});
-  put(kTable + 72, "main.outer\0main.inner");
+  put(kTable + 72, "main.outer");
+  put(kTable + 83, "main.inner");
   put(kTable + 100, "main.go");
-  put(kTable + 112, "\0\x02\x40\0\x00\x10\x02\x30");          // 0 throughout; -1 and then 0
+  put(kTable + 113, std::array<char, 7>{2, 0x40, 0, 0, 0x10, 2, 0x30});  // 0 throughout; -1 and then 0
   put(kTable + 128, std::array<uint32_t, 22>{0, 16, 0x40, 0,  // the index, the record, and its tables
                                              0, 0, 0, 0, 1, 1, 1, 3, 0, 1, 4 << 24, 0, 0, 4});
   put(kTree, std::array<uint32_t, 4>{0, 11, 0, 7});
