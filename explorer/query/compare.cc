@@ -18,12 +18,17 @@ constexpr double kFewestTestable = 10;
 // So that a change of exactly the threshold does not pass it by rounding.
 constexpr double kRounding = 1e-9;
 
+// Allocations are sampled partly by calls and partly by bytes, so only about half the samples inform either.
+double informative_samples(const Comparison& comparison, const Weight& side) {
+  return static_cast<double>(side.count) / (comparison.type.starts_with("alloc_") ? 2 : 1);
+}
+
 // A two-proportion z-test for each figure, with Bonferroni's correction for their number.
 class NoiseTest {
  public:
   explicit NoiseTest(const Comparison& comparison)
-      : base_samples_(static_cast<double>(comparison.base.count)),
-        next_samples_(static_cast<double>(comparison.next.count)) {
+      : base_samples_(informative_samples(comparison, comparison.base)),
+        next_samples_(informative_samples(comparison, comparison.next)) {
     // A chain of callers has the same figures at every link, and is one test.
     std::set<std::pair<int64_t, int64_t>> tests;
     for (const FunctionChange& function : comparison.functions) {

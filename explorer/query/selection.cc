@@ -62,6 +62,14 @@ const Column* find_counts(const Dataset& data, const Column& column) {
   return found ? &data.columns[*found] : nullptr;
 }
 
+// The bytes of the objects that a heap profile's column counts.
+const Column* find_sizes(const Dataset& data, const Column& column) {
+  if (!column.type.ends_with("objects")) return nullptr;
+  const std::optional<uint32_t> found =
+      data.find_column(column.type.substr(0, column.type.rfind("objects")) + "space");
+  return found ? &data.columns[*found] : nullptr;
+}
+
 std::vector<uint8_t> match_any(const Dataset& data, std::span<const FramePattern> patterns) {
   std::vector<uint8_t> any(data.frames.size());
   for (const FramePattern& pattern : patterns) {
@@ -217,6 +225,9 @@ int64_t Selection::count_samples(const Window& window, uint32_t row) const {
       (measures_bytes_ || column().timing != Timing::kWaits)) {
     const int64_t periods = std::abs(column().values[row]) / window.period;
     count = count == 0 ? periods : std::min(count, periods);
+  } else if (counts_ == &column() && window.period > 1 && data_->text(window.period_type.unit) == "bytes") {
+    if (const Column* sizes = find_sizes(*data_, column()))
+      count = std::min(count, std::abs(sizes->values[row]) / window.period);
   }
   return std::max<int64_t>(1, count);
 }

@@ -208,6 +208,51 @@ TEST(Compare, NormalisesAndTellsNoiseFromChange) {
   EXPECT_TRUE(regresses("a 1000", "a 880\nnew;x 40\nnew;y 40\nnew;z 40"));
 }
 
+// 100,000 objects of 100 bytes, of which `percent` come from b and the rest from a.
+profile::Profile allocations(int64_t percent) {
+  profile::Profile heap;
+  const auto text = [&](std::string_view string) { return heap.strings.intern(string); };
+  heap.sample_types = {{text("alloc_objects"), text("count")}, {text("alloc_space"), text("bytes")}};
+  heap.period_type = heap.sample_types[1];
+  heap.period = 1;
+  heap.label_sets = {{}};
+  for (const auto& [name, objects] : {std::pair("a", (100 - percent) * 1000), {"b", percent * 1000}}) {
+    const std::vector<uint32_t> stack{static_cast<uint32_t>(heap.functions.size())};
+    heap.functions.push_back({.name = text(name)});
+    heap.locations.push_back({.lines = {{.function = stack[0]}}});
+    const std::span<int64_t> values = heap.values_of(heap.add_sample(stack, 0));
+    values[0] = objects;
+    values[1] = objects * 100;
+  }
+  return heap;
+}
+
+TEST(Compare, JudgesAllocationsByTheSamplesTakenAndNotByTheCalls) {
+  const auto by_agent = [](int64_t percent) {
+    profile::Profile heap = allocations(percent);
+    heap.quality = profile::Quality{.samples = 400};
+    return dataset_of(heap);
+  };
+  const auto by_go = [](int64_t percent) {
+    profile::Profile heap = allocations(percent);
+    heap.period = 25'000;
+    return dataset_of(heap);
+  };
+  for (const auto sampled : {+by_agent, +by_go}) {
+    for (const char* type : {"alloc_objects", "alloc_space"}) {
+      const Dataset base = sampled(50);
+      const auto regresses = [&](const Dataset& next) {
+        const Comparison comparison =
+            compare(collect_paths(select(base, {}, type)), collect_paths(select(next, {}, type)));
+        EXPECT_EQ(comparison.base.count, 400) << type;
+        return !formats::DiffView{comparison, 5}.regressions().empty();
+      };
+      EXPECT_FALSE(regresses(sampled(57))) << type;
+      EXPECT_TRUE(regresses(sampled(70))) << type;
+    }
+  }
+}
+
 TEST(FrameClass, TellsOwnCodeFromTheRest) {
   const auto of = [](std::string_view name, std::string_view file = {}, std::string_view binary = "/app") {
     return name_of(classify({name, file, binary}));
