@@ -53,8 +53,9 @@ Finding judge_node(const Json& node) {
   if (!is_ready(node))
     return {finding.subject, kFailed,
             "the node is not Ready: see `kubectl describe " + finding.subject + "`"};
-  if (system != "linux" || (architecture != "amd64" && architecture != "arm64"))
-    return {finding.subject, kFailed, finding.detail + ": podprof needs Linux on amd64 or arm64"};
+  if (system != "linux" || architecture != "amd64")
+    return {finding.subject, kFailed,
+            finding.detail + ": podprof needs Linux on amd64; leave the node out with -l"};
   return finding;
 }
 
