@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -38,10 +39,21 @@ std::string within_one_line(std::string line) {
   return line;
 }
 
+bool is_same_file(const std::string& path, const std::string& other_path) {
+  struct stat file{};
+  struct stat other{};
+  return ::stat(path.c_str(), &file) == 0 && ::stat(other_path.c_str(), &other) == 0 &&
+         S_ISREG(file.st_mode) && file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+}
+
 }  // namespace
 
 Result<Status> deliver(const Options& options, std::string_view bytes, Status status) {
   const bool to_file = !options.output_file.empty() && options.output_file != "-";
+  for (const std::string& source : options.arguments) {
+    if (to_file && is_same_file(source, options.output_file))
+      return bad_input(fmt::format("-o would overwrite the source {}", source), "name another file");
+  }
   PODPROF_TRY(to_file ? write_file(options.output_file, bytes) : write_all(STDOUT_FILENO, bytes));
   return status;
 }

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/files.h"
 #include "cli/follow.h"
 #include "cli/reading.h"
 #include "cli/schema.h"
@@ -48,6 +49,7 @@ Result<> check_target(const Cluster& cluster, const std::string& text, Json& ses
 Result<> check_writable(const std::string& path) {
   if (path.empty()) return {};
   if (path == "-") return bad_input("run prints a table, so -o needs a file", "pipe from `export` instead");
+  if (is_folder(path)) return bad_input(path + " is a folder", "give -o a file's name, such as cpu.pb.gz");
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   if (::access(path.c_str(), W_OK) == 0 || ::access(folder.c_str(), W_OK) == 0) return {};
   return bad_input(system_error("cannot write " + path, errno).message);

@@ -114,6 +114,16 @@ def test_a_wrong_flag(folded, flags, cause):
     assert cause in refusal("top", folded, *flags)
 
 
+def test_a_source_is_never_overwritten(folded, tmp_path):
+    for command in (["top"], ["export"], ["diff", folded]):
+        assert "would overwrite the source" in refusal(*command, folded, "-o", f"{tmp_path}/./{folded.name}")
+    assert folded.read_text() == FOLDED
+
+
+def test_run_refuses_a_folder_before_it_captures(tmp_path):
+    assert "is a folder" in refusal("run", "deploy/x", "-o", tmp_path)
+
+
 def test_a_misspelt_field(write, folded):
     preset = write(PRESET.replace("dropFrame", "dropframes"))
     assert 'did you mean "dropFrame"' in refusal("top", folded, "--preset", preset)
