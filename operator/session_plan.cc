@@ -198,6 +198,9 @@ class Planner {
       const Error& why = resolution_.why_empty;
       return {phase::kFailed, why.reason, "nothing to profile within startDeadline, as " + why.describe()};
     }
+    // Without uprobes, a type that was asked for is wholly missing on some node.
+    if (const auto notice = notice_among({"UprobesRestricted", "UprobesUnavailable"}))
+      return {troubled, notice->reason, notice->message};
     if (status.samples == 0) return {phase::kSucceeded, "NoSamples", explain_no_samples()};
     std::string message = fmt::format("{} from {} on {}", counted(status.samples, "sample"),
                                       counted(status.pods, "pod"), counted(status.nodes.total, "node"));
@@ -205,12 +208,24 @@ class Planner {
     return {phase::kSucceeded, clock_.stop < clock_.end ? "Stopped" : "Completed", message};
   }
 
+  [[nodiscard]] std::optional<api::Notice> notice_among(const std::set<std::string>& reasons) const {
+    if (!plan_.status.quality) return std::nullopt;
+    for (const api::Notice& notice : plan_.status.quality->notices) {
+      if (reasons.contains(notice.reason)) return notice;
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] std::string explain_no_samples() const {
+    if (const auto notice = notice_among({"AllocatorNotFound", "ContainerNotFound", "TooManyTargets"}))
+      return notice->message;
     if (spec_.target.processes != api::ProcessSelector{}) {
       return "no process that target.processes names was active: check the names and pids, or leave it out";
     }
-    return "the targets were idle: put them under load, profile for longer, or add off-cpu to types to see "
-           "where they wait";
+    const std::string idle = "the targets were idle: put them under load, or profile for longer";
+    return std::ranges::count(spec_.types, "off-cpu") > 0
+               ? idle
+               : idle + ", or add off-cpu to types to see where they wait";
   }
 
   [[nodiscard]] Headline progress() const {

@@ -75,15 +75,17 @@ void Courier::run(const std::stop_token& stop) {
       backoff.reset();
     }
     if (status_.finished() || (view.progress.handed_over && all_delivered)) break;
-    if (delivered) continue;
-
-    const Time retry = all_delivered ? Time::max() : kube::after(kube::now(), backoff.next());
-    desk_.wait(retry, stop, [&](const Desk::State& state) {
-      return (all_delivered && state.spool.size() > 0) || state.spec.output != view.spec.output ||
-             gist(state.progress) != gist(view.progress);
-    });
+    if (!delivered)
+      wait_for_news(view, all_delivered ? Time::max() : kube::after(kube::now(), backoff.next()), stop);
   }
   desk_.change([](Desk::State& state) { state.courier_done = true; });
+}
+
+void Courier::wait_for_news(const View& view, Time deadline, const std::stop_token& stop) const {
+  desk_.wait(deadline, stop, [&](const Desk::State& state) {
+    return (view.spooled == 0 && state.spool.size() > 0) || state.spec.output != view.spec.output ||
+           gist(state.progress) != gist(view.progress);
+  });
 }
 
 Result<bool> Courier::deliver(const View& view, const std::stop_token& stop) {

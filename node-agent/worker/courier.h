@@ -25,6 +25,7 @@ class Courier {
   };
 
   [[nodiscard]] View look() const;
+  void wait_for_news(const View& view, kube::Time deadline, const std::stop_token& stop) const;
   // Stores the first window and counts it. False if it has to wait for a grant.
   Result<bool> deliver(const View& view, const std::stop_token& stop);
   Result<> upload(const View& view, Manifest& manifest, const std::stop_token& stop);

@@ -12,6 +12,18 @@ constexpr size_t kMaxNameBytes = 256;  // C++ names can run to many kilobytes
 
 kube::Time from_nanos(int64_t nanos) { return kube::after(kube::kNoTime, Duration(nanos)); }
 
+// Every wait ends in the scheduler and every allocation in the allocator, so those are charged to their
+// caller.
+const profile::Location& culprit(const profile::Profile& profile, std::span<const uint32_t> stack,
+                                 std::string_view type) {
+  if (type == "alloc_space" && stack.size() > 1) return profile.locations[stack[1]];
+  const auto in_user_code = [&](uint32_t frame) {
+    return profile.locations[frame].type != profile::FrameType::kKernel;
+  };
+  const auto found = type == "off_cpu" ? std::ranges::find_if(stack, in_user_code) : stack.end();
+  return profile.locations[found == stack.end() ? stack.front() : *found];
+}
+
 void add_functions(api::Tally& tally, const profile::Profile& profile) {
   const size_t column = profile.default_column();
   std::map<profile::StringId, double> by_name;
@@ -20,7 +32,7 @@ void add_functions(api::Tally& tally, const profile::Profile& profile) {
     const auto stack = profile.stack(sample);
     tally.total_value += value;
     if (value == 0 || stack.empty()) continue;
-    const auto& lines = profile.locations[stack.front()].lines;
+    const auto& lines = culprit(profile, stack, profile.strings[profile.sample_types[column].type]).lines;
     if (!lines.empty()) by_name[profile.functions[lines.front().function].name] += value;
   }
   for (const auto& [name, value] : by_name)

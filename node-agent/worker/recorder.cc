@@ -1,6 +1,8 @@
 #include "node-agent/worker/recorder.h"
 
-#include <spdlog/spdlog.h>
+#include <fmt/core.h>
+
+#include <span>
 
 namespace podprof::agent {
 namespace {
@@ -145,9 +147,14 @@ Result<> Recorder::attach() {
     if (!may_pass(error) || now - since > kStaleStatusGrace) notices_[error.reason] = error.describe();
     if (!first_error) first_error = error;
   }
-  if (spec_.whole_node && errors[spec_.targets.size()]) return *errors[spec_.targets.size()];
+  // The whole node and its exclusions. Going on without an exclusion would profile a pod that opted out.
+  bool retry = first_error.has_value();
+  for (const std::optional<Error>& error : std::span(errors).subspan(spec_.targets.size())) {
+    if (error && error->reason != "ContainerNotFound") return *error;
+    retry = retry || error.has_value();
+  }
   failing_since_ = std::move(failing);
-  next_attempt_ = first_error ? now + kAttemptInterval : Time::max();
+  next_attempt_ = retry ? now + kAttemptInterval : Time::max();
   count_pods(pods);
 
   if (!recording_ && pods.empty() && !spec_.whole_node) {

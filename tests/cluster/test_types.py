@@ -27,6 +27,7 @@ def test_sessions_on_one_pod_keep_their_own_frequency_and_types(podprof, namespa
         [(start, end)] = windows(profiles, node)
         assert sum(total(profiles, kind) for kind in kinds) / 1e9 == pytest.approx(end - start, rel=0.05)
     assert labels_in(waits.profiles(), "thread.state") == {"sleeping"}
+    assert waits.status()["topFunctions"][0]["name"] == waits.profiles()[0].samples[0].user_names[-1]
 
 
 def test_alloc_finds_where_a_pod_allocates(podprof, namespace):
@@ -46,3 +47,4 @@ def test_alloc_finds_where_a_pod_allocates(podprof, namespace):
     assert profile.share(lambda sample: "aeMain" in sample.names, "alloc_objects") > 0.9, profile.commonest(
         "alloc_objects"
     )
+    assert session.status()["topFunctions"][0]["name"] not in {sample.names[-1] for sample in profile.samples}

@@ -168,6 +168,24 @@ TEST_F(SessionTest, AContinuousSessionOutlivesItsNodesAndForgetsThemWithTheirRes
   EXPECT_EQ(session.status.nodes.total, 1);
 }
 
+TEST_F(SessionTest, AMissingTypeIsNotAFullSuccess) {
+  start_both();
+  agent("node1", "Succeeded");
+  agent("node2", "Succeeded");
+  captures["node2"].status.tally.quality.notices["UprobesRestricted"] = "set agent.sysAdmin";
+  EXPECT_EQ(at(60s), "PartiallySucceeded UprobesRestricted");
+}
+
+TEST_F(SessionTest, AnEmptyResultIsNotBlamedOnIdlenessWhenTheAgentKnowsBetter) {
+  start_both();
+  for (const char* node : {"node1", "node2"}) {
+    agent(node, "Succeeded");
+    captures[node].status.tally.quality = {.notices = {{"AllocatorNotFound", "no allocator"}}};
+  }
+  EXPECT_EQ(at(60s), "Succeeded NoSamples");
+  EXPECT_EQ(headline_of(session.status).message, "no allocator");
+}
+
 TEST_F(SessionTest, AStopIsNotTakenBack) {
   start_both();
   session.spec.stop = true;
