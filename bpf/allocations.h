@@ -8,8 +8,11 @@ enum { ALLOCATION_EPOCH_NANOS = 100000000, STACKS_PER_EPOCH = 30 };
 // Larger requests fail, and would swamp the profile.
 #define LARGEST_ALLOCATION (1ULL << 40)
 
+// memalign leaves alignments up to this to malloc, as realloc does a null pointer.
+enum { MALLOC_ALIGNMENT = 16 };
+
 struct allocator_call {
-  __u64 thread, pc, sp, return_address;
+  __u64 thread, pc, sp, return_address, bytes;
 };
 
 MAP(probe_sites, HASH, struct probe_key, struct probe_site, 1);  // the agent sets these two sizes
@@ -32,17 +35,19 @@ static __always_inline __u64 requested_bytes(const struct pt_regs* at, __u32 arg
 
 // realloc(NULL, n) jumps to malloc. That leaves no frame by which the agent could tell it from a call of its
 // own.
-static __always_inline bool is_jump_from_allocator(const struct pt_regs* at) {
+static __always_inline bool is_jump_from_allocator(const struct pt_regs* at, const struct probe_site* site,
+                                                   __u64 bytes) {
   __u32 zero = 0;
   struct allocator_call* last = bpf_map_lookup_elem(&last_calls, &zero);
   if (!last) return false;
-  struct allocator_call call = {
-      .thread = bpf_get_current_pid_tgid(), .pc = at->ip, .sp = at->sp, .return_address = user_word(at->sp)};
-  if (call.thread == last->thread && call.sp == last->sp && call.return_address == last->return_address &&
-      call.pc != last->pc)
-    return true;
-  *last = call;
-  return false;
+  __u64 thread = bpf_get_current_pid_tgid();
+  bool jumped = thread == last->thread && at->sp == last->sp && bytes == last->bytes && at->ip != last->pc &&
+                user_word(at->sp) == last->return_address;
+  last->thread = 0;
+  if (!jumped && site->may_jump && (site->size_argument == SIZE_IN_FIRST || at->di <= MALLOC_ALIGNMENT)) {
+    *last = (struct allocator_call){thread, at->ip, at->sp, user_word(at->sp), bytes};
+  }
+  return jumped;
 }
 
 static __always_inline __u64 larger(__u64 a, __u64 b) { return a > b ? a : b; }
@@ -73,7 +78,7 @@ int on_allocation(struct pt_regs* at) {
   if (!meter) return 0;
   __sync_fetch_and_add(&meter->cost_nanos, site->cost_nanos);
   __u64 bytes = requested_bytes(at, site->size_argument);
-  if (bytes > LARGEST_ALLOCATION || is_jump_from_allocator(at)) return 0;
+  if (bytes > LARGEST_ALLOCATION || is_jump_from_allocator(at, site, bytes)) return 0;
   if (bytes == 0 && site->size_argument != SIZE_IN_FIRST) return 0;  // realloc as free, or Go's empty object
 
   __u64 now = bpf_ktime_get_ns();

@@ -185,6 +185,8 @@ int survey_threads(struct bpf_iter__task* context) {
   struct thread_entry* thread = bpf_map_lookup_elem(&threads, &id);
   if (!thread) return 0;
 
+  // A thread that has passed to another target ends here, and the next survey finds it anew.
+  if (thread->who.target != target) target = 0;
   __builtin_memset(report, 0, __builtin_offsetof(struct thread_report, still.kernel_stack));
   report->thread.kind = target ? RECORD_WAIT : RECORD_THREAD_END;
   report->thread.time = now;

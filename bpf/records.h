@@ -190,7 +190,8 @@ struct probe_key {
 };
 
 struct probe_site {
-  __u32 size_argument;
+  __u16 size_argument;
+  __u16 may_jump;    // to another probed function
   __u32 cost_nanos;  // what one hit takes from the target
 };
 

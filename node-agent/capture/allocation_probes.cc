@@ -17,6 +17,14 @@ constexpr uint64_t kStackCostNanos = 5000;
 // By then the loader has mapped the allocator, if there is one.
 constexpr uint64_t kLoadingNanos = 500'000'000;
 
+// 0 once the process has ended.
+uint64_t process_cpu_nanos(pid_t pid) {
+  clockid_t clock = 0;
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) return 0;
+  return used.tv_sec * uint64_t{1'000'000'000} + used.tv_nsec;
+}
+
 // The agent's own mapping names the very file, even if it is deleted or out of reach by any other path.
 std::string path_of_image(Bytes image) {
   const auto start = reinterpret_cast<uintptr_t>(image.data());
@@ -59,7 +67,8 @@ void AllocationProbes::follow(pid_t pid, const AddressSpace* space) {
           "alloc follows {} processes on a node, and left out the rest: narrow the target", kMaxProcesses);
       return;
     }
-    processes_.emplace(pid, Probed{.budget = ProbeBudget(budget_, monotonic_nanos())});
+    processes_.emplace(
+        pid, Probed{.budget = ProbeBudget(budget_, monotonic_nanos()), .cpu_nanos = process_cpu_nanos(pid)});
     programs_.allocation_meters.put(pid, {});
   }
   Probed& process = processes_.at(pid);
@@ -86,7 +95,8 @@ void AllocationProbes::attach(pid_t pid, Allocator& allocator) {
   std::vector<uint64_t> offsets;
   for (const AllocatorSite& site : allocator.sites) {
     const std::optional<uint64_t> offset = elf.file_offset_of(site.address);
-    const probe_site probe{site.argument, site.emulated ? costs_.emulated_nanos : costs_.stepped_nanos};
+    const probe_site probe{static_cast<__u16>(site.argument), static_cast<__u16>(site.may_jump),
+                           site.emulated ? costs_.emulated_nanos : costs_.stepped_nanos};
     if (offset &&
         programs_.probe_sites.put({site.address + allocator.bias, static_cast<uint64_t>(pid)}, probe))
       offsets.push_back(*offset);
@@ -107,8 +117,8 @@ void AllocationProbes::attach(pid_t pid, Allocator& allocator) {
 void AllocationProbes::detach(Allocator& allocator) {
   // Each on its own thread: a probe that waited for another's closing would go on costing its target.
   for (UniqueFd& probe : std::exchange(allocator.probes, {})) {
-    closing_.push_back(
-        std::async(std::launch::async, [probe = std::move(probe)]() mutable { probe.reset(); }));
+    closing_.push_back(std::async(std::launch::async | std::launch::deferred,
+                                  [probe = std::move(probe)]() mutable { probe.reset(); }));
   }
 }
 
@@ -151,7 +161,9 @@ void AllocationProbes::settle(pid_t pid, Probed& process, uint64_t now) {
                                .cost_nanos;
   const uint64_t hit_nanos = metered - std::exchange(process.metered_nanos, metered);
   recording_.quality.bpf_cpu_nanos += hit_nanos;
-  process.budget.advance(now, hit_nanos + std::exchange(process.stack_nanos, 0));
+  const uint64_t cpu = std::max(process_cpu_nanos(pid), process.cpu_nanos);
+  process.budget.advance(now, hit_nanos + std::exchange(process.stack_nanos, 0),
+                         cpu - std::exchange(process.cpu_nanos, cpu));
   if (process.budget.probing() || process.allocators.empty()) book_unseen(process);
   if (!process.budget.in_burst()) process.burst.clear();
   for (Allocator& allocator : process.allocators) {
@@ -189,7 +201,7 @@ void AllocationProbes::keep_to_budget(uint64_t now) {
         process.program);
   }
   std::erase_if(closing_, [](const std::future<void>& closed) {
-    return closed.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    return closed.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
   });
 }
 

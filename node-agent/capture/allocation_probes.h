@@ -46,6 +46,7 @@ class AllocationProbes {
     std::vector<Allocator> allocators;
     uint64_t metered_nanos = 0;
     uint64_t stack_nanos = 0;
+    uint64_t cpu_nanos = 0;
     std::vector<Allocation> burst;
   };
 

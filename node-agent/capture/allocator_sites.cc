@@ -76,7 +76,9 @@ std::vector<AllocatorSite> find_allocator_sites(const Binary& binary) {
       const std::string_view name = without_allocator_prefix(table.name_of(symbol));
       const std::optional<size_argument> argument = size_argument_of(name);
       if (!argument) continue;
-      by_function.emplace(symbol.st_value, site_in(binary.elf(), symbol.st_value, symbol.st_size, *argument));
+      AllocatorSite site = site_in(binary.elf(), symbol.st_value, symbol.st_size, *argument);
+      site.may_jump = argument == SIZE_IN_SECOND || name.starts_with("_Znam");
+      by_function.emplace(symbol.st_value, site);
       has_malloc = has_malloc || name == "malloc";
     }
   }

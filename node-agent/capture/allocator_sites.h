@@ -14,6 +14,7 @@ struct AllocatorSite {
   uint64_t address = 0;
   size_argument argument = SIZE_IN_FIRST;
   bool emulated = false;  // the kernel emulates the instruction there; any other costs a second trap
+  bool may_jump = false;  // to another allocation function
 };
 
 // The malloc family and operator new of an allocator, and Go's mallocgc.

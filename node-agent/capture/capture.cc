@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <chrono>
@@ -37,6 +38,14 @@ constexpr uint64_t kTidyNanos = 1000 * kMillisecond;
 // About 1% slower than asked. An exact 50 Hz keeps step with 100 ms CPU quotas and with timers,
 // and would see the same moment of every cycle.
 uint64_t sampling_period(int frequency) { return 1'010'300'000 / frequency; }
+
+// There is one for each CPU, and before Linux 6.6 for each probe.
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 // The loop's thread handles records. Callers take turns with it under the mutex, but name a window outside
 // it.
@@ -89,7 +98,10 @@ class Engine final : public Capture {
       changed = true;
       now = monotonic_nanos();
     });
-    if (changed) survey_waits();
+    if (changed) {
+      survey_waits();
+      survey_waits();  // for the threads that have passed from one target to another
+    }
     if (window_start_ == 0 && std::ranges::count(errors, false, &std::optional<Error>::has_value) > 0)
       window_start_ = now;
     recording_.quality.agent_cpu_nanos += thread_cpu_nanos() - cpu_before;
@@ -100,6 +112,7 @@ class Engine final : public Capture {
     std::unique_lock lock(mutex_);
     const uint64_t cpu_before = thread_cpu_nanos();
     drain();
+    recover_from_lost_events();
     survey_waits();
     const uint64_t now = monotonic_nanos();
     if (waits_) waits_->end_window();
@@ -139,6 +152,7 @@ class Engine final : public Capture {
       } else {
         drain();
       }
+      recover_from_lost_events();
       if (waits_ && waits_->wants_survey(now)) survey_waits();
       if (allocations_) allocations_->keep_to_budget(monotonic_nanos());
       timeout = now < last_exec_ + kStartingNanos ? kStartingDrainMilliseconds : interval;
@@ -169,6 +183,15 @@ class Engine final : public Capture {
     processes_.forget(others);
     for (const pid_t pid : pids) processes_.target(pid, pid);
     follow_processes();
+  }
+
+  // The table has forgotten every process, and with them went their probes.
+  void recover_from_lost_events() {
+    if (!processes_.take_events_lost()) return;
+    recording_.quality.notices["ProcessEventsLost"] =
+        "processes started faster than the agent could follow, so stacks of short-lived ones may be cut: "
+        "give the agent more CPU";
+    adopt(targets_.processes());
   }
 
   void tidy(uint64_t now) {
@@ -264,11 +287,6 @@ class Engine final : public Capture {
           "the agent fell behind, so it took fewer samples and weighted them more: lower the frequency or "
           "give the agent more CPU";
     }
-    if (processes_.take_events_lost()) {
-      quality.notices["ProcessEventsLost"] =
-          "processes started faster than the agent could follow, so stacks of short-lived ones may be cut: "
-          "give the agent more CPU";
-    }
   }
 
   const CaptureOptions options_;
@@ -304,6 +322,7 @@ Result<std::unique_ptr<Capture>> Capture::start(const CaptureOptions& options) {
     return bad_input("a capture needs a profile type and a frequency from 1 to 1000");
   }
   PODPROF_TRY(check_this_machine(options.allow_unsafe_kernel));
+  allow_many_descriptors();
   PODPROF_ASSIGN(std::shared_ptr<Programs> programs, Programs::load(options));
   auto engine = std::make_unique<Engine>(options, std::move(programs));
   PODPROF_TRY(engine->begin());

@@ -1,6 +1,7 @@
 #include "node-agent/capture/probe_budget.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace podprof::agent {
@@ -17,13 +18,16 @@ constexpr double kLeastOwnShare = 0.02;
 ProbeBudget::ProbeBudget(double share, uint64_t now)
     : share_(share * kSafetyFactor), credit_nanos_(share_ * kSavedNanos), time_(now) {}
 
-void ProbeBudget::advance(uint64_t now, uint64_t cost_nanos) {
+void ProbeBudget::advance(uint64_t now, uint64_t cost_nanos, uint64_t cpu_nanos) {
   const auto elapsed = static_cast<double>(now - std::exchange(time_, now));
   const auto cost = static_cast<double>(cost_nanos);
   credit_nanos_ = std::min(credit_nanos_ + share_ * elapsed - cost, share_ * kSavedNanos);
   if (probing_) {
-    burst_nanos_ =
-        cost > share_ * elapsed ? burst_nanos_ + std::max(elapsed - cost, kLeastOwnShare * elapsed) : 0;
+    // Threads that run side by side are each held up by their part of the cost.
+    const double threads = std::max(1.0, std::round(static_cast<double>(cpu_nanos) / std::max(elapsed, 1.0)));
+    burst_nanos_ = cost > share_ * elapsed
+                       ? burst_nanos_ + std::max(elapsed - cost / threads, kLeastOwnShare * elapsed)
+                       : 0;
   } else {
     unseen_nanos_ += elapsed;
   }

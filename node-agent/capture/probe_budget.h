@@ -10,8 +10,9 @@ class ProbeBudget {
  public:
   ProbeBudget(double share, uint64_t now);
 
-  // Accounts for the time since the last call, in which the probes cost `cost_nanos`.
-  void advance(uint64_t now, uint64_t cost_nanos);
+  // Accounts for the time since the last call, in which the probes cost `cost_nanos` of the process's
+  // `cpu_nanos`.
+  void advance(uint64_t now, uint64_t cost_nanos, uint64_t cpu_nanos);
 
   [[nodiscard]] bool probing() const { return probing_; }
   // Whether the last stretch of probing cost more than its share. Such stretches make up a burst.

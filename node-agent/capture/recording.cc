@@ -39,7 +39,11 @@ uint32_t Recording::stack_of(const Stack& stack) {
 }
 
 uint32_t Recording::sample_of(const Stack& stack, thread_state state) {
-  const Key key{stack_of(stack), threads.try_emplace(stack.thread, threads.size()).first->second, state};
+  // Threads come and go without limit too, so a full recording no longer tells them apart.
+  const ThreadLabels anyone{.target = stack.thread.target, .is_go = stack.thread.is_go};
+  const bool fits = samples.size() <= kMaxSamples || threads.contains(stack.thread);
+  const Key key{stack_of(stack),
+                threads.try_emplace(fits ? stack.thread : anyone, threads.size()).first->second, state};
   const auto [entry, is_new] = sample_indexes_.try_emplace(key, samples.size());
   if (is_new) samples.push_back({key});
   return entry->second;

@@ -21,6 +21,7 @@ class TargetSet {
   std::vector<std::optional<Error>> replace(const std::vector<Target>& targets, const Prepare& prepare);
   // Those of the present targets and of the ones removed since the last call.
   std::map<uint32_t, Labels> take_labels();
+  [[nodiscard]] std::set<pid_t> processes() const;
   // Those of `pids` that are targets, given that they are targets or were forked by one.
   [[nodiscard]] std::set<pid_t> without_filtered_forks(std::set<pid_t> pids) const;
 
@@ -33,7 +34,7 @@ class TargetSet {
 
   [[nodiscard]] Result<Active> resolve(const Target& target,
                                        const std::map<std::string, std::string>& containers) const;
-  [[nodiscard]] std::set<pid_t> processes() const;
+
   [[nodiscard]] bool enable(uint32_t id, const Active& active) const;
   void disable(uint32_t id, const Active& active);
 

@@ -70,7 +70,11 @@ bool kernel_has_uprobe_links() {
                                        return_zero.size(), &options));
   // A kernel that knows the link gets as far as finding that "/" is no file.
   const std::array<uint64_t, 1> offsets{};
-  return program && !create_link(program.get(), "/", offsets, 0) && errno == EBADF;
+  const auto fails_with = [&](pid_t pid, int error) {
+    return !create_link(program.get(), "/", offsets, pid) && errno == error;
+  };
+  // Early ones fired for a process's main thread alone. The fix for that also made a negative pid invalid.
+  return program && fails_with(0, EBADF) && fails_with(-1, EINVAL);
 }
 
 Result<std::vector<UniqueFd>> attach_uprobes(int program_fd, bool as_link, const std::string& path,

@@ -1,6 +1,7 @@
 """Allocation profiles of running processes, against programs that allocate known amounts."""
 
 import os
+import signal
 import subprocess
 import time
 
@@ -124,3 +125,25 @@ def test_a_killed_agent_leaves_nothing_behind_and_bystanders_are_never_probed(tm
             time.sleep(0.1)
         target.communicate("\n")
         assert target.returncode == 0
+
+
+def test_two_functions_reached_from_one_place_both_count(tmp_path):
+    profile = profile_of(tmp_path, WORKLOADS / "allocate", 0, *EVERY_CALL)
+    # The first 60 calls all get stacks, and the other 40 one in two or three.
+    assert total_in(profile, "alternate", "alloc_objects") == pytest.approx(100, abs=40)
+    assert total_in(profile, "calloc", "alloc_objects") + total_in(profile, "__libc_calloc", "alloc_objects") > 44
+
+
+def test_probes_return_after_a_flood_of_process_events(tmp_path):
+    with running(WORKLOADS / "allocate", 1000, **PIPES) as target:
+        assert target.stdout.readline() == "started\n"
+        with recording(tmp_path / "p", "--type", "alloc", "--pid", target.pid, *EVERY_CALL) as agent:
+            agent.send_signal(signal.SIGSTOP)
+            subprocess.run(["sh", "-c", "for i in $(seq 1000); do /bin/true; done"], check=True)
+            agent.send_signal(signal.SIGCONT)
+            for _ in range(20):  # the kernel reports a loss with the next event
+                subprocess.run(["sleep", "0.05"], check=True)
+            target.communicate("\n")
+    profile = Profile.read(tmp_path / "p")
+    assert "ProcessEventsLost" in profile.notices
+    assert total_in(profile, "large", "alloc_space") > 14_000 * 1000 / 2

@@ -29,6 +29,13 @@ FRAME void small(void) {
   for (int i = 0; i < 10; i++) use(malloc(200));
 }
 
+// Both calls are jumps, so the two functions are entered from the same place.
+FRAME void* either(int zeroed, size_t bytes) { return zeroed ? calloc(1, bytes) : malloc(bytes); }
+
+FRAME void alternate(void) {
+  for (volatile int i = 0; i < 100; i++) use(either(i % 4, 64));
+}
+
 static double seconds(clockid_t clock) {
   struct timespec now;
   clock_gettime(clock, &now);
@@ -41,6 +48,7 @@ int main(int argc, char** argv) {
   puts("started");
   fflush(stdout);
   getchar();
+  alternate();
   const double start = seconds(CLOCK_PROCESS_CPUTIME_ID);
   for (long round = 0; round < labs(rounds); round++) {
     large();
