@@ -111,6 +111,5 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace podprof::agent
 
-int main(int argc, char** argv) {
-  return podprof::agent::run(argc, argv);
-}  // NOLINT(bugprone-exception-escape)
+// NOLINTNEXTLINE(bugprone-exception-escape): only a mistake in the flags would throw.
+int main(int argc, char** argv) { return podprof::agent::run(argc, argv); }

@@ -123,8 +123,8 @@ Result<> CpuEvents::open_online_cpus() {
   for (const int cpu : online) {
     if (cpus_.contains(cpu)) continue;
     Result<Cpu> opened = open(cpu);
-    if (opened) cpus_.emplace(cpu, *std::move(opened));
     if (!opened && opened.error().code != ENODEV) return opened.error();
+    if (opened) cpus_.emplace(cpu, *std::move(opened));
   }
   if (cpus_.size() == online.size()) online_ = std::move(list);
   return {};
@@ -140,10 +140,11 @@ void CpuEvents::read_events(std::deque<ProcessEvent>& events) {
     std::string records(ring.substr(control.data_tail % ring.size(), size));
     records += ring.substr(0, size - records.size());
     std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
-    for (Bytes rest = records; const uint16_t record_size = read_at<perf_event_header>(rest, 0).size;
-         rest = from(rest, record_size)) {
+    for (Bytes rest = records; !rest.empty();) {
+      const uint16_t record_size = read_at<perf_event_header>(rest, 0).size;
       if (std::optional<ProcessEvent> event = parse_record(rest.substr(0, record_size)))
         events.push_back(*std::move(event));
+      rest = from(rest, record_size);
     }
   }
 }

@@ -10,7 +10,7 @@
 #include "common/base/unique_fd.h"
 #include "node-agent/capture/capture.h"
 
-struct capture_bpf;
+struct capture_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
 
 namespace podprof::agent {
 

@@ -41,7 +41,8 @@ def one_round(path: Path, prefix: str) -> tuple[float, float, float, float]:
     """Seconds alone, under podprof and under offcputime, and the share of the threads' time that podprof finds."""
     with ping_pong(*prefix.split()) as shell:
         alone = play(shell)
-    with ping_pong(*prefix.split()) as shell, recording(path, shell.pid, "--type", "cpu,off-cpu", "--frequency", 199) as run:
+    flags = ["--type", "cpu,off-cpu", "--frequency", 199]
+    with ping_pong(*prefix.split()) as shell, recording(path, shell.pid, *flags) as run:
         pid = player(shell)
         ours = play(shell)
     workers = ["--where", f"process.pid={pid}", "--where", f"thread.id!={pid}"]
