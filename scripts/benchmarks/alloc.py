@@ -7,21 +7,28 @@ from pathlib import Path
 
 from measure import WORKLOADS, Run, recording, running, scratch
 
-ROUNDS = 7
+ROUNDS = 11
 ROUND_BYTES = 20_000
-TIGHT_ROUNDS = 8_000_000
+TIGHT_ROUNDS = 3_000_000
 PACED_ROUNDS = 5000
 
 
-def allocate(rounds: int, path: Path | None = None) -> tuple[float, Run | None]:
-    """The workload's CPU seconds, and its capture if there is a path for one."""
+def allocate(rounds: int, path: Path | None = None) -> tuple[list[float], Run | None]:
+    """The CPU seconds of the workload's laps, and its capture if there is a path for one."""
     script = '"$0" "$1"; read end'
     with running("sh", "-c", script, WORKLOADS / "allocate", rounds, stdout=subprocess.PIPE) as shell:
         assert shell.stdin is not None and shell.stdout is not None
         shell.stdout.readline()
         with contextlib.nullcontext() if path is None else recording(path, shell.pid, "--type", "alloc") as run:
             print(file=shell.stdin, flush=True)
-            return float(shell.stdout.readline()), run
+            return list(map(float, shell.stdout.readline().split())), run
+
+
+def stalled_share(laps: list[float]) -> float:
+    """What laps under probes add. They take many times as long, which tells them from drift in the machine."""
+    usual = statistics.median(laps)
+    stalled = sum(lap - usual for lap in laps if lap > 2 * usual)
+    return stalled / (sum(laps) - stalled)
 
 
 def report_total(name: str, run: Run | None, rounds: int) -> None:
@@ -34,8 +41,11 @@ def run() -> None:
     with scratch() as folder:
         report_total("20,000 calls a second", allocate(PACED_ROUNDS, folder / "p")[1], PACED_ROUNDS)
         rounds = [(allocate(-TIGHT_ROUNDS), allocate(-TIGHT_ROUNDS, folder / "p")) for _ in range(ROUNDS)]
-        alone, probed = (statistics.median(seconds for seconds, _ in each) for each in zip(*rounds))
-        print(f"tight malloc loop: {probed / alone - 1:+.1%} CPU time ({alone:.2f} s alone); budget 5%")
+        alone, probed = (statistics.median(stalled_share(laps) for laps, _ in each) for each in zip(*rounds))
+        ratios = sorted(sum(second[0]) / sum(first[0]) - 1 for first, second in rounds)
+        print(f"tight malloc loop: stalled laps add {probed:.1%} ({alone:.1%} with no agent); budget 5%")
+        print(f"  CPU time of whole runs, in pairs: {statistics.median(ratios):+.1%}, from {ratios[0]:+.0%}"
+              f" to {ratios[-1]:+.0%}")
         report_total("tight malloc loop", rounds[-1][1][1], TIGHT_ROUNDS)
 
 

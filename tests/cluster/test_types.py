@@ -1,5 +1,7 @@
 """Off-CPU and allocation profiles in a cluster, and several sessions on one pod."""
 
+import itertools
+
 import pytest
 
 from support.cluster import workload_pod
@@ -48,3 +50,16 @@ def test_alloc_finds_where_a_pod_allocates(podprof, namespace):
         "alloc_objects"
     )
     assert session.status()["topFunctions"][0]["name"] not in {sample.names[-1] for sample in profile.samples}
+
+
+def test_a_neighbour_shows_between_a_pods_samples_on_its_cpu(podprof, namespace):
+    pinned = ("taskset", "-c", "0", "/workloads/split", "100000")
+    run_pods(namespace, *(busy_pod(name, "node1", *pinned, cpu="900m") for name in ("victim", "neighbour")))
+    whole_node = {"wholeNode": True, "nodeSelector": {"matchLabels": {"kubernetes.io/hostname": "node1"}}}
+    with podprof.own_sessions():
+        [profile] = results(Session(podprof, "neighbours", whole_node, duration="3s", frequency=499))
+    pods = [event.sample.labels.get("k8s.pod.name") for event in profile.timeline if event.cpu == 0]
+    turns = [pod for pod, _ in itertools.groupby(pod for pod in pods if pod in ("victim", "neighbour"))]
+    assert len(turns) > 20, "the two take turns on CPU 0"
+    elsewhere = {event.sample.labels.get("k8s.pod.name") for event in profile.timeline if event.cpu != 0}
+    assert not elsewhere & {"victim", "neighbour"}

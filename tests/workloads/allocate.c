@@ -1,10 +1,11 @@
 // allocate ROUNDS: waits for a line, then allocates at 20,000 calls a second. A round is 20 calls and 20,000
 // bytes: 14,000 in large(), 4,000 in medium() and 2,000 in small(). With ROUNDS below 0 it loops flat out,
-// and prints its time.
+// and prints the CPU time of each lap.
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
+#define LAP_ROUNDS 500
 #define FRAME __attribute__((noinline))
 
 static void* volatile nothing;
@@ -49,13 +50,17 @@ int main(int argc, char** argv) {
   fflush(stdout);
   getchar();
   alternate();
-  const double start = seconds(CLOCK_PROCESS_CPUTIME_ID);
-  for (long round = 0; round < labs(rounds); round++) {
+  double start = seconds(CLOCK_THREAD_CPUTIME_ID);
+  for (long round = 1; round <= labs(rounds); round++) {
     large();
     medium();
     small();
     if (rounds > 0) nanosleep(&pause, NULL);
+    if (rounds > 0 || round % LAP_ROUNDS != 0) continue;
+    const double now = seconds(CLOCK_THREAD_CPUTIME_ID);
+    printf("%.7f ", now - start);
+    start = now;
   }
-  printf("%f\n", seconds(CLOCK_PROCESS_CPUTIME_ID) - start);
+  puts("");
   return 0;
 }
