@@ -70,11 +70,13 @@ struct settings {
   __u32 pid_namespace;  // inode number of the agent's
   __u32 hierarchy;
   __u32 generation;  // changes with the set of target cgroups
+  // These spare a sample the lookups that cannot match, each of which would miss the cache.
   __u32 has_trees;
+  __u32 has_filters;
+  __u32 has_go;
   __u32 whole_node_target;
   __u32 wait_stack_budget;  // stacks a second for each place where a thread waits, before sampling sets in
   __u32 wake_sent;
-  __u32 unused;
   __u64 ring_bytes;
 };
 

@@ -30,6 +30,8 @@ static __always_inline struct pt_regs* saved_registers(struct task_struct* task)
   return BPF_CORE_READ(task, stack) + saved_registers_offset;
 }
 
+static __always_inline bool is_user_mode(const struct pt_regs* interrupted) { return interrupted->cs & 3; }
+
 static __always_inline bool has_user_side(struct task_struct* task) {
   return BPF_CORE_READ(task, mm) && !(BPF_CORE_READ(task, flags) & (PF_KTHREAD | PF_IO_WORKER));
 }

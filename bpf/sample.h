@@ -28,7 +28,7 @@ __noinline int send_user_stacks(__u32 kind) {
     if (!sp) return 0;
   }
 
-  struct go_process* go = bpf_map_lookup_elem(&go_processes, &sample->who.pid);
+  struct go_process* go = settings.has_go ? bpf_map_lookup_elem(&go_processes, &sample->who.pid) : 0;
   if (go) {
     bool uses_cgo = go->uses_cgo;
     __u64 g = user_word(thread_pointer(task) + go->g_offset);

@@ -96,7 +96,7 @@ static __always_inline __u32 visible_pid(struct task_struct* task) {
 
 static __always_inline bool passes_filter(__u32 target, struct task_struct* task) {
   struct process_filter_key key = {.target = target};
-  if (!bpf_map_lookup_elem(&process_filters, &key)) return true;
+  if (!settings.has_filters || !bpf_map_lookup_elem(&process_filters, &key)) return true;
   struct task_struct* leader = BPF_CORE_READ(task, group_leader);
   key.inner_pid = inner_id(BPF_CORE_READ(leader, thread_pid));
   if (key.inner_pid && bpf_map_lookup_elem(&process_filters, &key)) return true;
@@ -113,7 +113,7 @@ __noinline int target_of(__u64 task_address) {
   if (!target && !settings.has_trees) return 0;
   __u32 pid = visible_pid(task);
   if (!pid) return 0;
-  __u32* tree = bpf_map_lookup_elem(&target_trees, &pid);
+  __u32* tree = settings.has_trees ? bpf_map_lookup_elem(&target_trees, &pid) : 0;
   if (tree) target = *tree;
   return target && passes_filter(target, task) ? target : 0;
 }
@@ -123,9 +123,9 @@ static __always_inline void identify(struct task_struct* task, __u32 target, str
   struct pid* thread = BPF_CORE_READ(task, thread_pid);
   who->target = target;
   who->pid = visible_id((__u64)process);
-  who->tid = visible_id((__u64)thread);
+  who->tid = thread == process ? who->pid : visible_id((__u64)thread);
   who->inner_pid = inner_id(process);
-  who->inner_tid = inner_id(thread);
+  who->inner_tid = thread == process ? who->inner_pid : inner_id(thread);
   who->kernel_tid = BPF_CORE_READ(task, pid);
   BPF_CORE_READ_INTO(&who->comm, task, comm);
 }

@@ -219,6 +219,7 @@ class Engine final : public Capture {
                                       ? &process->space
                                       : nullptr);
       if (const GoThreads* go = process != nullptr ? process->go_threads() : nullptr) {
+        programs_->settings().has_go = 1;
         programs_->go_processes.put(pid, {go->g_offset, go->uses_cgo});
       } else {
         programs_->go_processes.erase(pid);

@@ -123,6 +123,7 @@ std::set<pid_t> TargetSet::without_filtered_forks(std::set<pid_t> pids) const {
 bool TargetSet::enable(uint32_t id, const Active& active) const {
   volatile struct settings& settings = programs_.settings();
   for (const process_filter_key& key : filter_keys(id, active.target.processes)) {
+    settings.has_filters = 1;
     if (!programs_.process_filters.put(key, 1)) return false;
   }
   if (is_whole_node(active.target)) {

@@ -1,5 +1,6 @@
 """`podprof-agent record`: its targets, its endings, its artifact and its refusals."""
 
+import os
 import signal
 import subprocess
 import time
@@ -58,6 +59,13 @@ def test_ctrl_c_keeps_the_result(tmp_path):
         assert agent.wait(timeout=60) == 0
         assert target.poll() is None
     assert Profile.read(tmp_path / "p").under("hot")
+
+
+def test_totals_hold_at_the_highest_frequency_on_every_cpu():
+    cpus = len(os.sched_getaffinity(0))
+    profile = record("--", "sh", "-c", f"for cpu in $(seq {cpus}); do {SPLIT} 2 & done; wait", frequency=1000)
+    assert profile.total("cpu") == pytest.approx(cpus * 2e9, rel=0.1)
+    assert not profile.lost
 
 
 def test_a_starved_agent_weights_or_counts_what_it_misses(tmp_path):
