@@ -65,6 +65,7 @@ void ProcessTable::apply(ProcessEvent& event) {
     changed_.insert(event.pid);
   } else if (process != nullptr && event.kind == Kind::kExit) {
     process->leader_exited = true;
+    if (!process->is_target) processes_.erase(event.pid);  // spares a look at /proc for each bystander
   } else if (process != nullptr) {
     if (process->executable.empty() && event.mapping.inode != 0)
       process->executable = file_name(event.mapping.path);
