@@ -11,7 +11,7 @@ from support.cluster import tool
 from support.pprof import Profile
 
 SOURCES = ROOT / "tests/workloads"
-ROUNDS = 4000
+ROUNDS = 8000  # enough stacks for 5 points and 10% to be five standard deviations
 TRUTH = {"large": (14_000, 2), "medium": (4000, 8), "small": (2000, 10)}  # bytes and calls in a round
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
