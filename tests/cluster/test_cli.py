@@ -66,9 +66,12 @@ def test_one_command_from_nothing_to_the_hottest_functions(shop, tmp_path):
 
 
 def test_a_run_shows_where_the_code_waits(shop):
-    # The pod's CPU limit makes it wait.
-    functions = answer(shop, "run", "deploy/checkout", "-d", "2s", "--type", "off-cpu")["functions"]
-    assert functions[0]["name"] in ("hot", "warm", "cool") and "kernel" not in {each["class"] for each in functions}
+    # The pod's CPU limit makes it wait: at a tick in its loops, or as it reads its CPU clock, which checks the limit.
+    top = answer(shop, "run", "deploy/checkout", "-d", "2s", "--type", "off-cpu")
+    waits = {each["name"]: each["self"] for each in top["functions"]}
+    expected = sum(time for name, time in waits.items() if re.search(r"^(hot|warm|cool)$|clock_gettime|vdso", name))
+    assert expected > 0.9 * top["total"], waits
+    assert "kernel" not in {each["class"] for each in top["functions"]}
 
 
 def test_ctrl_c_on_a_terminal_keeps_the_result(shop):
