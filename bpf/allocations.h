@@ -22,14 +22,15 @@ MAP(last_calls, PERCPU_ARRAY, __u32, struct allocator_call, 1);
 MAP(draft_in_use, PERCPU_ARRAY, __u32, __u32, 1);
 
 static __always_inline __u64 requested_bytes(const struct pt_regs* at, __u32 argument) {
-  __u64 first = at->di, second = at->si, third = at->dx, go_first = at->ax;
+  __u64 first = call_argument(at, 0), second = call_argument(at, 1), third = call_argument(at, 2);
+  __u64 go_first = first_go_argument(at);
   barrier_var(first);
   barrier_var(second);
   barrier_var(third);
   barrier_var(go_first);
   if (argument == SIZE_IN_FIRST) return first;
   if (argument == SIZE_IN_SECOND) return second;
-  if (argument == SIZE_IN_THIRD) return third;
+  if (argument == SIZE_IN_THIRD || argument == SIZE_OF_BUFFER_IN_THIRD) return third;
   return argument == SIZE_IN_GO_FIRST ? go_first : first * second;
 }
 
@@ -41,16 +42,15 @@ static __always_inline bool is_jump_from_allocator(const struct pt_regs* at, con
   struct allocator_call* last = bpf_map_lookup_elem(&last_calls, &zero);
   if (!last) return false;
   __u64 thread = bpf_get_current_pid_tgid();
-  bool jumped = thread == last->thread && at->sp == last->sp && bytes == last->bytes && at->ip != last->pc &&
-                user_word(at->sp) == last->return_address;
+  bool jumped = thread == last->thread && at->sp == last->sp && bytes == last->bytes && at->pc != last->pc &&
+                return_address(at) == last->return_address;
   last->thread = 0;
-  if (!jumped && site->may_jump && (site->size_argument == SIZE_IN_FIRST || at->di <= MALLOC_ALIGNMENT)) {
-    *last = (struct allocator_call){thread, at->ip, at->sp, user_word(at->sp), bytes};
+  if (!jumped && site->may_jump &&
+      (site->size_argument == SIZE_IN_FIRST || call_argument(at, 0) <= MALLOC_ALIGNMENT)) {
+    *last = (struct allocator_call){thread, at->pc, at->sp, return_address(at), bytes};
   }
   return jumped;
 }
-
-static __always_inline __u64 larger(__u64 a, __u64 b) { return a > b ? a : b; }
 
 // Once in how many times a call of this size is sampled. It depends only on the past, so weights are
 // unbiased.
@@ -71,7 +71,7 @@ SEC("uprobe")
 int on_allocation(struct pt_regs* at) {
   __u64 task = bpf_get_current_task();
   __u32 pid = visible_pid((void*)task);
-  struct probe_key key = {.address = at->ip, .pid = pid};
+  struct probe_key key = {.address = at->pc, .pid = pid};
   struct probe_site* site = bpf_map_lookup_elem(&probe_sites, &key);
   if (!site) return 0;
   struct allocation_meter* meter = bpf_map_lookup_elem(&allocation_meters, &pid);

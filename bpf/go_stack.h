@@ -24,7 +24,7 @@ __noinline __u64 frame_pointer_within(__u64 fp, __u64 low, __u64 high) {
   return 0;
 }
 
-// `g` is the goroutine in thread-local storage: the user's, or the system or signal stack's.
+// `g` is the current goroutine: the user's, or the system or signal stack's.
 static __always_inline int send_go_stacks(struct sample_record* sample, __u64 g, bool uses_cgo, __u64 sp,
                                           __u64 fp) {
   struct go_context* go = &sample->go;
@@ -36,6 +36,9 @@ static __always_inline int send_go_stacks(struct sample_record* sample, __u64 g,
     go->stack_high = user_word(user + G_STACK_HIGH);
     go->parked_sp = user_word(user + G_SCHED_SP);
     go->parked_pc = user_word(user + G_SCHED_PC);
+    if (HAS_LINK_REGISTER)
+      go->parked_link =
+          user_word(user + (user_word(m + M_CURG) == user ? G_SCHED_LINK : G_SCHED_LINK_BEFORE_1_25));
   }
   __u64 user_sp = sp;
   __u64 system_sp = sp;

@@ -25,10 +25,6 @@ enum { BPF_ANY, BPF_NOEXIST };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 enum { BPF_RB_AVAIL_DATA };
 
-struct pt_regs {
-  __u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, cs, flags, sp, ss;
-};
-
 enum { TASK_INTERRUPTIBLE = 1, TASK_UNINTERRUPTIBLE = 2, TASK_DEAD = 0x80, TASK_NOLOAD = 0x400 };
 enum { PF_IO_WORKER = 0x10, PF_KTHREAD = 0x200000 };
 
@@ -79,7 +75,14 @@ struct mm_struct {
 };
 
 struct thread_struct {
-  unsigned long fsbase;
+  unsigned long fsbase;  // x86-64
+  struct {
+    unsigned long tp_value;
+  } uw;  // arm64
+};
+
+struct sched_entity {
+  unsigned long long sum_exec_runtime, prev_sum_exec_runtime;
 };
 
 struct task_struct {
@@ -87,8 +90,8 @@ struct task_struct {
   unsigned int flags;
   int on_cpu;
   int pid;
-  int tgid;
   int exit_state;
+  struct sched_entity se;
   void* stack;
   struct mm_struct* mm;
   struct task_struct* group_leader;

@@ -53,18 +53,15 @@ static __always_inline long send_wait_record(__u32 kind, const struct thread_ent
 
 // Tells places apart by the registers, and by the nearest return addresses into the main program.
 __noinline int wait_site(__u64 code_start, __u64 code_size) {
-  struct pt_regs* saved = saved_registers((void*)bpf_get_current_task());
-  struct {
-    __u64 ip, cs, flags, sp;
-  } at;
-  bpf_probe_read_kernel(&at, sizeof(at), &saved->ip);
+  __u64 sp;
+  __u64 hash = read_place(saved_registers((void*)bpf_get_current_task()), &sp);
+  hash ^= sp << 20;
   __u64 words[SITE_WORDS];
-  bpf_probe_read_user(words, sizeof(words), (void*)at.sp);
-  __u64 hash = at.ip ^ at.sp << 20;
+  bpf_probe_read_user(words, sizeof(words), (void*)sp);
 #pragma unroll
   for (int i = 0; i < SITE_WORDS; i++) {
     // All ones if the word points into the code. With a branch the verifier would follow 2^24 paths.
-    __u64 word = *(volatile __u64*)&words[i];  // one at a time, or clang spills them all
+    __u64 word = without_signature(*(volatile __u64*)&words[i]);  // one at a time, or clang spills them all
     __s64 mask = (__s64)(((word - code_start) >> 1) - code_size / 2) >> 63;
     barrier_var(mask);
     hash += word & mask;
@@ -149,6 +146,13 @@ int on_switch(__u64* arguments) {
     if (!thread) return 0;
   }
   if (!now) now = bpf_ktime_get_ns();
+  // Its return to the CPU was not seen. The wait would be lost, though its wake-up tells how long it slept.
+  if (thread->wait.woken) end_wait(thread, thread->wait.woken);
+  // Nor was its wake-up, but the scheduler knows for how long it has run since.
+  if (thread->wait.since) {
+    __u64 ran = previous->se.sum_exec_runtime - previous->se.prev_sum_exec_runtime;
+    if (ran < now) end_wait(thread, now - ran);
+  }
   if (bits & TASK_DEAD) {
     send_wait_record(RECORD_THREAD_END, thread, now);
     bpf_map_delete_elem(&threads, &id);
@@ -197,7 +201,6 @@ int survey_threads(struct bpf_iter__task* context) {
     still->time = now;
     identify((void*)address, target, &still->who);
     read_registers((void*)address, still);
-    still->detail = thread_pointer((void*)address);
     long bytes = bpf_get_task_stack(task, still->kernel_stack, sizeof(still->kernel_stack), 0);
     still->kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
   }

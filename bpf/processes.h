@@ -2,6 +2,7 @@
 #pragma once
 
 #include "go_stack.h"
+#include "spans.h"
 #include "targets.h"
 
 SEC("tp_btf/sched_process_fork")
@@ -9,6 +10,10 @@ int on_fork(__u64* arguments) {
   __u32 parent = visible_pid((void*)bpf_get_current_task());
   __u32 child = visible_pid((void*)address_of((void*)arguments[1]));
   if (!child || child == parent) return 0;
+  // A worker that is forked from its server is read from its first sample on.
+  struct runtime_process* runtime =
+      settings.has_runtimes ? bpf_map_lookup_elem(&runtime_processes, &parent) : 0;
+  if (runtime) bpf_map_update_elem(&runtime_processes, &child, runtime, BPF_ANY);
   __u32* found = bpf_map_lookup_elem(&target_trees, &parent);
   if (!found) {
     bpf_map_delete_elem(&target_trees, &child);  // the pid may have been a target's before
@@ -27,6 +32,8 @@ int on_exec(void* context) {
   struct exec_record record = {
       .kind = RECORD_EXEC, .pid = visible_pid((void*)task), .time = bpf_ktime_get_ns()};
   bpf_map_delete_elem(&go_processes, &record.pid);
+  bpf_map_delete_elem(&runtime_processes, &record.pid);
+  bpf_map_delete_elem(&thread_contexts, &record.pid);
   // At once, so that the agent opens the program's files before a short life ends.
   bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
   return 0;

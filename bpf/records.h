@@ -23,6 +23,9 @@ enum limits {
   KERNEL_NAME_BATCH = 2048,
 };
 
+// The places in a sample of the registers that every architecture has a use for.
+enum { REGISTER_FP = 6, REGISTER_SP = 7, REGISTER_GOROUTINE = 14, REGISTER_PC = 16 };
+
 enum record_kind {
   RECORD_STACK_PAGE,
   RECORD_CPU_SAMPLE,
@@ -31,6 +34,7 @@ enum record_kind {
   RECORD_WAIT,
   RECORD_THREAD_END,
   RECORD_EXEC,
+  RECORD_RUNTIME_NOTE,
 };
 
 // The hierarchy in which target cgroups are named.
@@ -62,7 +66,8 @@ enum size_argument {
   SIZE_IN_SECOND,
   SIZE_IN_THIRD,
   SIZE_FIRST_TIMES_SECOND,
-  SIZE_IN_GO_FIRST
+  SIZE_IN_GO_FIRST,
+  SIZE_OF_BUFFER_IN_THIRD  // a buffer for many objects, the first of which has its size in the fourth
 };
 
 // Written by the agent while the programs run.
@@ -74,9 +79,12 @@ struct settings {
   __u32 has_trees;
   __u32 has_filters;
   __u32 has_go;
+  __u32 has_runtimes;
+  __u32 has_thread_contexts;
   __u32 whole_node_target;
   __u32 wait_stack_budget;  // stacks a second for each place where a thread waits, before sampling sets in
   __u32 wake_sent;
+  __u32 kernel_stack_bytes;
   __u64 ring_bytes;
 };
 
@@ -99,8 +107,33 @@ struct process_filter_key {
 };
 
 struct go_process {
-  __s32 g_offset;  // of the current goroutine's pointer, from the thread pointer
+  __s32 g_offset;  // of the current goroutine's pointer, from the thread pointer; 0 if only a register has it
   __u32 uses_cgo;
+  __u32 labels_offset;  // in a goroutine; 0 if the program never sets any
+  __u32 labels_are_slice;
+};
+
+// Where a thread's pointer to its OpenTelemetry context is.
+struct thread_context_place {
+  __u64 offset;  // from the thread pointer, or with a module from the start of its block
+  __u64 module;
+  __s64 table;         // from the thread pointer, where the address of the thread's table of modules is
+  __u64 entry_bytes;   // in the table of modules
+  __u64 length_below;  // how far below the table its length is kept
+};
+
+struct thread_context {
+  char trace[16];
+  char span[8];
+  char valid;
+};
+
+enum span_form { SPAN_NONE, SPAN_BYTES, SPAN_TEXT };
+
+struct span_ids {
+  char trace[32];
+  char span[16];
+  __u64 form;
 };
 
 // A thread's place in the Go runtime. All 0 outside Go.
@@ -109,6 +142,7 @@ struct go_context {
   __u64 stack_high;
   __u64 parked_pc;  // where it left that stack for the system stack
   __u64 parked_sp;
+  __u64 parked_link;
   __u64 system_sp;  // where C code left the system stack to call back into Go
 };
 
@@ -134,9 +168,11 @@ struct sample_record {
   __u64 time;
   struct identity who;
   __u64 weight;  // how many such events it stands for
-  __u64 detail;  // an allocation's bytes, a wait's site, or a still thread's thread pointer
-  __u64 registers[REGISTER_COUNT];  // in DWARF's order; all 0 for a thread with no user side
+  __u64 detail;  // an allocation's bytes, or a wait's site
+  __u64 thread_pointer;
+  __u64 registers[REGISTER_COUNT];  // as in unwind/registers.h; all 0 for a thread with no user side
   struct go_context go;
+  struct span_ids span;
   __u64 hintable_top;  // where the copy ended, if a hint could have shortened it
   __u32 hinted;
   __u32 is_32_bit;
@@ -209,6 +245,6 @@ struct allocation_meter {
 // NOLINTEND(modernize-*,performance-enum-size)
 
 PODPROF_ASSERT_SIZE(struct stack_page, 32);
-PODPROF_ASSERT_SIZE(struct sample_record, 792);
+PODPROF_ASSERT_SIZE(struct sample_record, 864);
 PODPROF_ASSERT_SIZE(struct wait_record, 120);
 PODPROF_ASSERT_SIZE(struct thread_entry, 256);

@@ -17,6 +17,8 @@
     __uint(max_entries, entries);                          \
   } name SEC(".maps")
 
+static __always_inline __u64 larger(__u64 a, __u64 b) { return a > b ? a : b; }
+
 struct settings settings;
 
 struct {

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "go_stack.h"
+#include "runtimes.h"
+#include "spans.h"
 #include "targets.h"
-
-// One draft for each kind, as a CPU sample can interrupt the taking of another kind.
-MAP(drafts, PERCPU_ARRAY, __u32, struct sample_record, RECORD_ALLOCATION + 1);
-
-static __always_inline struct sample_record* draft_of(__u32 kind) {
-  return bpf_map_lookup_elem(&drafts, &kind);
-}
 
 __noinline int send_user_stacks(__u32 kind) {
   struct task_struct* task = (void*)bpf_get_current_task();
@@ -31,7 +26,12 @@ __noinline int send_user_stacks(__u32 kind) {
   struct go_process* go = settings.has_go ? bpf_map_lookup_elem(&go_processes, &sample->who.pid) : 0;
   if (go) {
     bool uses_cgo = go->uses_cgo;
-    __u64 g = user_word(thread_pointer(task) + go->g_offset);
+    __u64 g = go->g_offset ? user_word(sample->thread_pointer + go->g_offset)
+                           : sample->registers[REGISTER_GOROUTINE];
+    if (g && go->labels_offset) {
+      __u64 user = user_goroutine(user_word(g + G_M));
+      if (user) read_go_labels(kind, user_word(user + go->labels_offset), go->labels_are_slice);
+    }
     if (g) return send_go_stacks(sample, g, uses_cgo, sp, fp);
   }
   return send_native_stack(sample, sp);
@@ -68,7 +68,9 @@ static __always_inline void add_kernel_stack(void* context, struct sample_record
 __noinline int send_sample(__u32 kind) {
   struct sample_record* sample = draft_of(kind);
   if (!sample) return -1;
+  if (settings.has_thread_contexts) read_thread_context(kind);
   int status = send_user_stacks(kind);
+  if (status == 0 && settings.has_runtimes) status = send_runtime_note(kind);
   __u64 frames = sample->kernel_frames;
   if (frames > MAX_KERNEL_FRAMES) return -1;
   __u64 size = __builtin_offsetof(struct sample_record, kernel_stack) + frames * sizeof(__u64);

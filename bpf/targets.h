@@ -112,7 +112,8 @@ __noinline int target_of(__u64 task_address) {
   if (!target) target = settings.whole_node_target;
   if (!target && !settings.has_trees) return 0;
   __u32 pid = visible_pid(task);
-  if (!pid) return 0;
+  // A thread gives up its id shortly before it ends.
+  if (!pid || !BPF_CORE_READ(task, thread_pid)) return 0;
   __u32* tree = settings.has_trees ? bpf_map_lookup_elem(&target_trees, &pid) : 0;
   if (tree) target = *tree;
   return target && passes_filter(target, task) ? target : 0;

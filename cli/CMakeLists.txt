@@ -1,8 +1,4 @@
-include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-
-podprof_library(cli . podprof_formats podprof_store CLI11::CLI11)
-podprof_embed_yaml(podprof_cli cli/schema.h podprof::cli::crds_yaml
-                   ${PROJECT_SOURCE_DIR}/crds/profilesessions.yaml ${PROJECT_SOURCE_DIR}/crds/profileschedules.yaml)
+podprof_library(cli . podprof_shared CLI11::CLI11)
 # None of this is hot, and its header-only libraries take twice as long to compile at -O2.
 target_compile_options(podprof_cli PRIVATE -O1)
 

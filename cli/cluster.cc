@@ -1,13 +1,17 @@
 #include "cli/cluster.h"
 
-#include <absl/strings/numbers.h>
 #include <fmt/core.h>
 
 #include "cli/console.h"
 #include "cli/files.h"
+#include "cli/shared_explorer.h"
+#include "common/base/environment.h"
+#include "common/base/parallel.h"
 #include "common/kube/json.h"
 #include "common/kube/kubeconfig.h"
 #include "common/store/s3.h"
+#include "explorer/library/catalog.h"
+#include "explorer/sessions/results.h"
 
 namespace podprof::cli {
 namespace {
@@ -22,41 +26,32 @@ std::string proxy_for(const api::S3Location& location) {
   return address ? kube::proxy_from_environment(address->server.origin(), environment) : "";
 }
 
-Result<std::unique_ptr<store::Store>> open(const api::StoreRef& ref, const Cluster& cluster) {
-  if (!ref.is_s3()) return store::config_map_store(cluster.client);
-  // An address inside the cluster is often out of a laptop's reach.
-  api::S3Location location = ref.s3;
-  if (const std::string endpoint = s3_endpoint_override(); !endpoint.empty()) location.endpoint = endpoint;
-  return store::s3_store(location, store::environment_credentials(location.region), proxy_for(location));
-}
-
-Error no_results(const api::ProfileSession& session, int64_t run) {
-  const api::SessionStatus& status = session.status;
-  Error error{"NoResults", fmt::format("session {} has no results for run {}", session.meta.key(), run)};
-  const kube::Condition standing = standing_of(session);
-  if (run < status.run || status.artifacts.expired) {
-    error.remedy = "they have expired, or the run stored none";
-  } else if (status.finished()) {
-    error.message += fmt::format(" ({})", standing.reason);
-    error.remedy = standing.message;
-  } else {
-    error.remedy = "it has not yet uploaded its first window";
-  }
-  return error;
-}
-
 Result<api::ProfileSession> find_session(const Cluster& cluster, const std::string& name) {
   if (!cluster.all_namespaces) {
-    const Result<kube::Json> object = cluster.client->get(api::kProfileSessions, cluster.ns, name);
-    if (object) return api::ProfileSession::from_json(*object);
-    if (object.error().reason != "NotFound") return with_remedy(object.error());
-    return bad_input(fmt::format("there is no session \"{}\" in namespace {}", name, cluster.ns),
-                     fmt::format("`{} list -A` shows them all", program_name()));
+    Result<api::ProfileSession> session = sessions::find_session(*cluster.client, cluster.ns, name);
+    if (!session && session.error().reason == "NoSuchSession")
+      session.error().remedy = fmt::format("`{} list -A` shows them all", program_name());
+    return session;
   }
   PODPROF_ASSIGN(const auto sessions, cluster.sessions("metadata.name=" + name));
   if (sessions.size() == 1) return sessions[0];
   return bad_input(fmt::format("{} namespaces have a session \"{}\"", sessions.size(), name),
                    sessions.empty() ? "" : "choose one with -n");
+}
+
+// The explorer to read a bucket through, unless the user has keys of their own.
+Result<std::optional<SharedExplorer>> explorer_for(Cluster cluster, const std::string& ns) {
+  cluster.ns = cluster.options.ns = ns;
+  cluster.options.all_namespaces = false;
+  if (!cluster.options.explorer_url.empty()) {
+    PODPROF_ASSIGN(SharedExplorer explorer, SharedExplorer::at_url(cluster.options));
+    return std::optional(std::move(explorer));
+  }
+  for (const char* variable :
+       {"AWS_ACCESS_KEY_ID", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI"}) {
+    if (!environment(variable).empty()) return std::optional<SharedExplorer>();
+  }
+  return SharedExplorer::within(cluster);
 }
 
 }  // namespace
@@ -67,7 +62,7 @@ Result<Cluster> Cluster::connect(const ClusterOptions& options) {
   for (const std::string& warning : context.warnings) warn(warning);
   PODPROF_ASSIGN(auto client, kube::Client::connect(std::move(context.connection)));
   return Cluster{std::move(client), context.name, options.ns.empty() ? context.ns : options.ns,
-                 options.all_namespaces};
+                 options.all_namespaces, options};
 }
 
 Result<std::vector<api::ProfileSession>> Cluster::sessions(const std::string& field_selector) const {
@@ -75,7 +70,7 @@ Result<std::vector<api::ProfileSession>> Cluster::sessions(const std::string& fi
   const auto listed = client->list(
       {.resource = api::kProfileSessions, .ns = scope(), .field_selector = field_selector},
       [&](const kube::Json& object) { found.push_back(api::ProfileSession::from_json(object)); });
-  if (!listed) return with_remedy(listed.error());
+  if (!listed) return sessions::with_remedy(listed.error());
   return found;
 }
 
@@ -88,14 +83,25 @@ Result<std::string> Cluster::install_namespace() const {
   return found;
 }
 
+Result<std::unique_ptr<store::Store>> Cluster::open_store(const api::StoreRef& ref) const {
+  if (!ref.is_s3()) return store::config_map_store(client);
+  // An address inside the cluster is often out of a laptop's reach.
+  api::S3Location location = ref.s3;
+  if (const std::string endpoint = s3_endpoint_override(); !endpoint.empty()) location.endpoint = endpoint;
+  return store::s3_store(location, store::environment_credentials(location.region), proxy_for(location));
+}
+
 Result<> Cluster::read_run(const api::ProfileSession& session, int64_t run, const ProfileSink& sink) const {
   api::RunRef ref = session.current_run();
   ref.run = run;
-  std::vector<api::StoreRef> stores = session.status.artifacts.stores;
-  if (stores.empty()) stores.push_back({.name = api::kConfigMapStore});
+  const std::vector<api::StoreRef> stores = sessions::stores_of(session);
+  if (std::ranges::any_of(stores, &api::StoreRef::is_s3)) {
+    PODPROF_ASSIGN(const std::optional<SharedExplorer> explorer, explorer_for(*this, session.meta.ns));
+    if (explorer) return explorer->read(fmt::format("session/{}@{}", ref.name, run), {}, sink);
+  }
   size_t count = 0;
   for (const api::StoreRef& place : stores) {
-    PODPROF_ASSIGN(const auto store, open(place, *this));
+    PODPROF_ASSIGN(const auto store, open_store(place));
     std::vector<std::string> names;
     PODPROF_TRY(store->list(ref, [&](const store::StoredArtifact& artifact) {
       names.push_back(artifact.name);
@@ -109,51 +115,51 @@ Result<> Cluster::read_run(const api::ProfileSession& session, int64_t run, cons
       ++count;
     }
   }
-  if (count == 0) return no_results(session, run);
-  return {};
-}
-
-Error with_remedy(Error error) {
-  // A missing object has a Status; a missing kind has only the router's page.
-  if (error.code == 404 && error.reason != "NotFound")
-    return {"NotInstalled", "podprof is not installed in this cluster",
-            "install the Helm chart, or choose another --context"};
-  if (error.code == 401)
-    return {error.reason, "the cluster refused the kubeconfig's credentials", "sign in again"};
-  if (error.reason == "Unreachable" && error.remedy.empty())
-    error.remedy = "check the context, and that kubectl reaches it";
-  if (error.code == 422 || error.code == 400) error.kind = ErrorKind::kBadInput;
-  return error;
-}
-
-kube::Condition standing_of(const api::ProfileSession& session) {
-  for (const char* type : {"Stalled", "Finished"}) {
-    const kube::Condition* condition = kube::find_condition(session.status.conditions, type);
-    if (condition != nullptr && (condition->holds() || condition->type == "Finished")) return *condition;
-  }
+  if (count == 0) return sessions::no_results(session, run);
+  if (const std::string warning = sessions::partial_results(session, run); !warning.empty()) warn(warning);
   return {};
 }
 
 Result<> read_session(const std::string& reference, const ClusterOptions& options, const ProfileSink& sink) {
-  const size_t at_sign = reference.find('@');
-  const std::string name = reference.substr(0, at_sign);
-  int64_t run = 0;
-  if (name.empty() ||
-      (at_sign != std::string::npos && (!absl::SimpleAtoi(reference.substr(at_sign + 1), &run) || run < 1)))
-    return bad_input(fmt::format("cannot read \"session/{}\"", reference),
-                     "write session/NAME, or session/NAME@2 for its second run");
+  PODPROF_ASSIGN(const sessions::RunName named, sessions::parse_run_name(reference));
+  if (!options.explorer_url.empty()) {
+    PODPROF_ASSIGN(const SharedExplorer explorer, SharedExplorer::at_url(options));
+    return explorer.read("session/" + reference, {}, sink);
+  }
   PODPROF_ASSIGN(const Cluster cluster, Cluster::connect(options));
-  PODPROF_ASSIGN(const api::ProfileSession session, find_session(cluster, name));
-  const int64_t latest = session.status.run;
-  if (run > latest)
-    return bad_input(fmt::format("session {} has no run {}", name, run),
-                     fmt::format("its latest is {}", latest));
-  if (run == 0) run = latest;
-  PODPROF_TRY(cluster.read_run(session, run, sink));
-  if (run == latest && session.status.phase != api::phase::kSucceeded && !session.spec.continuous())
-    warn(fmt::format("session {} is {}, so its results are partial: {}", name, session.status.phase,
-                     standing_of(session).message));
-  return {};
+  const Result<api::ProfileSession> session = find_session(cluster, named.name);
+  if (!session && session.error().reason == "NoSuchSession") {
+    // The explorer may read the records of what a deleted session has retained in a bucket.
+    const std::optional<SharedExplorer> explorer = SharedExplorer::within(cluster);
+    Result<> read = explorer ? explorer->read("session/" + reference, {}, sink) : session.error();
+    if (read || (read.error().reason != "NoSuchSession" && read.error().code != 403)) return read;
+  }
+  if (!session) return session.error();
+  PODPROF_ASSIGN(const int64_t run, sessions::choose_run(*session, named.run));
+  return cluster.read_run(*session, run, sink);
+}
+
+Result<> read_service(const std::string& source, const ClusterOptions& options, const Period& period,
+                      const ProfileSink& sink) {
+  constexpr size_t kListingBytes = 256 * kMebibyte;
+  if (!options.explorer_url.empty()) {
+    PODPROF_ASSIGN(const SharedExplorer explorer, SharedExplorer::at_url(options));
+    return explorer.read(source, period, sink);
+  }
+  if (options.all_namespaces) return bad_input("a service is in one namespace", "use -n in place of -A");
+  PODPROF_ASSIGN(const Cluster cluster, Cluster::connect(options));
+  PODPROF_ASSIGN(const std::optional<SharedExplorer> explorer, explorer_for(cluster, cluster.ns));
+  if (explorer) return explorer->read(source, period, sink);
+  library::Catalog catalog(cluster.client, std::bind_front(&Cluster::open_store, cluster), "", kListingBytes);
+  PODPROF_ASSIGN(const library::Found found,
+                 catalog.all_windows(cluster.ns, source, period.from, period.to,
+                                     [](const library::Action&) { return Result<>(); }));
+  std::mutex mutex;
+  return in_parallel(found.windows.size(), [&](size_t i) -> Result<> {
+    PODPROF_ASSIGN(std::optional<std::string> bytes, fetch(*found.windows[i]));
+    const std::scoped_lock lock(mutex);
+    return bytes ? sink(found.windows[i]->name, *std::move(bytes)) : Result<>();
+  });
 }
 
 Result<> read_bucket(const std::string& url, const ProfileSink& sink) {

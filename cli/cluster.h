@@ -7,6 +7,8 @@
 #include "cli/sources.h"
 #include "common/api/session.h"
 #include "common/kube/client.h"
+#include "common/store/store.h"
+#include "explorer/sessions/session.h"
 
 namespace podprof::cli {
 
@@ -16,6 +18,7 @@ struct Cluster {
   std::string context;
   std::string ns;
   bool all_namespaces = false;
+  ClusterOptions options;
 
   static Result<Cluster> connect(const ClusterOptions& options);
 
@@ -25,17 +28,14 @@ struct Cluster {
       const std::string& field_selector = {}) const;
   // Where the operator's pods are.
   [[nodiscard]] Result<std::string> install_namespace() const;
+  // With the keys of AWS's usual variables.
+  [[nodiscard]] Result<std::unique_ptr<store::Store>> open_store(const api::StoreRef& ref) const;
+  // Warns if the results are partial.
   [[nodiscard]] Result<> read_run(const api::ProfileSession& session, int64_t run,
                                   const ProfileSink& sink) const;
 };
 
 inline constexpr const char* kOperatorLabels =
     "app.kubernetes.io/name=podprof,app.kubernetes.io/component=operator";
-
-// An error about ProfileSessions, with what to do about it.
-Error with_remedy(Error error);
-
-// The condition that best says how a session stands, or why it ended. Empty if it has none yet.
-kube::Condition standing_of(const api::ProfileSession& session);
 
 }  // namespace podprof::cli

@@ -1,59 +1,19 @@
 #include "cli/command_line.h"
 
-#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
-#include <CLI/CLI.hpp>
-
-#include "cli/completion.h"
 #include "cli/console.h"
+#include "cli/grammar.h"
 #include "cli/reading.h"
-#include "common/base/version.h"
 #include "explorer/query/suggest.h"
 
 namespace podprof::cli {
 namespace {
 
-using Words = std::vector<std::string>;
-
-constexpr const char* kSources =
-    "session/NAME[@RUN], a pprof or folded-stacks file, a folder, s3://BUCKET/PREFIX or -";
-constexpr size_t kHelpColumn = 32;
-
-std::string refuse_format_as_file(const std::string& path) {
-  const Words formats{"json", "yaml", "text", "wide", "name", "markdown"};
-  if (std::ranges::count(formats, path) == 0) return {};
-  return fmt::format("it names a file to write: for the format use --output {0}, or for such a file ./{0}",
-                     path);
-}
-
-// The commands and their flags. One definition serves parsing, help and completion.
 class CommandLine {
  public:
-  CommandLine() : app_("Profiles Kubernetes pods, and reads the results.", program_name()) {
-    app_.get_formatter()->column_width(kHelpColumn);
-    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
-    app_.set_version_flag("--version", "podprof " + std::string(version()));
-    app_.require_subcommand(0, 1);
-    app_.option_defaults()->take_last();
-    add_cluster_flags(app_);
-    set_examples(app_,
-                 "podprof run deploy/checkout -n shop\n"
-                 "podprof export session/checkout -n shop -o flame.svg\n"
-                 "podprof COMMAND --help");
-    add_run();
-    add_cluster_commands();
-    add_views();
-    add_function_view("callers", "Show who calls a function, and the threads that ran it", callers_command);
-    add_function_view("callees", "Show what a function calls, merged over its callers", callees_command);
-    add_export();
-    add_diff();
-    add_offline_commands();
-  }
-
   Result<Status> run(Words arguments) {
     if (!arguments.empty() && arguments[0] == "__complete") return complete(arguments);
     if (!arguments.empty() && arguments[0] == "help") {
@@ -62,20 +22,22 @@ class CommandLine {
     }
     std::ranges::reverse(arguments);
     try {
-      app_.parse(arguments);
+      grammar_.app.parse(arguments);
     } catch (const CLI::CallForVersion& answer) {
       return deliver({}, std::string(answer.what()) + "\n");
     } catch (const CLI::Success&) {
-      return deliver({}, app_.help());
+      return deliver({}, grammar_.app.help());
     } catch (const CLI::ParseError& fault) {
       return explain(fault);
     }
-    if (app_.get_subcommands().empty()) return deliver({}, app_.help(), Status::kBadInput);
-    return commands_.at(&chosen())(options_);
+    if (grammar_.app.get_subcommands().empty()) return deliver({}, grammar_.app.help(), Status::kBadInput);
+    return grammar_.commands.at(&chosen())(grammar_.options);
   }
 
  private:
-  CLI::App& chosen() { return app_.get_subcommands().empty() ? app_ : *app_.get_subcommands().front(); }
+  CLI::App& chosen() {
+    return grammar_.app.get_subcommands().empty() ? grammar_.app : *grammar_.app.get_subcommands().front();
+  }
 
   static Words flags_of(const CLI::App& command) {
     Words flags;
@@ -87,18 +49,18 @@ class CommandLine {
 
   [[nodiscard]] Words command_names() const {
     Words names;
-    for (const auto& [command, function] : commands_) names.push_back(command->get_name());
+    for (const auto& [command, function] : grammar_.commands) names.push_back(command->get_name());
     std::ranges::sort(names);
     return names;
   }
 
   Error explain(const CLI::ParseError& fault) {
     const CLI::App& command = chosen();
-    const std::string help =
-        fmt::format("see {}{} --help", program_name(), &command == &app_ ? "" : " " + command.get_name());
-    const Words extras = app_.remaining(true);
+    const std::string help = fmt::format("see {}{} --help", program_name(),
+                                         &command == &grammar_.app ? "" : " " + command.get_name());
+    const Words extras = grammar_.app.remaining(true);
     if (extras.empty()) return bad_input(fault.what(), help);
-    if (&command == &app_ && !extras[0].starts_with('-'))
+    if (&command == &grammar_.app && !extras[0].starts_with('-'))
       return query::unknown_name("command", extras[0], command_names());
     if (!extras[0].starts_with('-'))
       return bad_input(fmt::format("unexpected argument \"{}\"", extras[0]), help);
@@ -109,9 +71,9 @@ class CommandLine {
 
   // Cobra's protocol, which kubectl speaks to plugins: a candidate a line, then ":0" to allow file names.
   Result<Status> complete(const Words& words) {
-    const CLI::App* command = &app_;
-    for (size_t i = 1; i + 1 < words.size() && command == &app_; ++i) {
-      for (const auto& [candidate, function] : commands_) {
+    const CLI::App* command = &grammar_.app;
+    for (size_t i = 1; i + 1 < words.size() && command == &grammar_.app; ++i) {
+      for (const auto& [candidate, function] : grammar_.commands) {
         if (candidate->get_name() == words[i]) command = candidate;
       }
     }
@@ -123,10 +85,10 @@ class CommandLine {
       for (const query::Preset& preset : known_presets().value_or(std::vector<query::Preset>()))
         candidates.push_back(preset.name);
     } else if (flag != nullptr && flag->get_items_expected_max() > 0) {
-      candidates = choices_[flag];
+      candidates = grammar_.choices[flag];
     } else if (current.starts_with('-')) {
       candidates = flags_of(*command);
-    } else if (command == &app_) {
+    } else if (command == &grammar_.app) {
       candidates = command_names();
     }
     std::string lines;
@@ -135,260 +97,7 @@ class CommandLine {
     return deliver({}, lines + (lines.empty() ? ":0\n" : ":4\n"));
   }
 
-  static void set_examples(CLI::App& command, const std::string& lines) {
-    command.footer("Examples:" + absl::StrReplaceAll("\n" + lines, {{"\npodprof", "\n  " + program_name()}}));
-  }
-
-  CLI::App& add_command(const char* name, const char* summary, Command function,
-                        const std::string& examples) {
-    CLI::App& command = *app_.add_subcommand(name, summary)->group("Commands");
-    set_examples(command, examples);
-    commands_[&command] = function;
-    return command;
-  }
-
-  template <typename T>
-  static CLI::Option* add(CLI::App& command, const std::string& flag, T& value, const char* shape,
-                          const char* help) {
-    return command.add_option(flag, value, help)->option_text(shape);
-  }
-
-  // Each use takes one value, so that the flag never swallows a SOURCE.
-  static CLI::Option* add_list(CLI::App& command, const char* flag, Words& values, const char* shape,
-                               const char* help) {
-    return add(command, flag, values, shape, help)->allow_extra_args(false)->take_all();
-  }
-
-  CLI::Option* add_choice(CLI::App& command, const char* flag, std::string& value, const Words& choices,
-                          const std::string& help) {
-    CLI::Option* option = command.add_option(flag, value, help)->check([choices](const std::string& given) {
-      return std::ranges::count(choices, given) > 0 ? ""
-                                                    : query::unknown_name("value", given, choices).describe();
-    });
-    choices_[option] = choices;
-    return option->option_text("WORD");
-  }
-
-  void add_arguments(CLI::App& command, const char* name, const std::string& help) {
-    command.add_option(name, options_.arguments, help)->option_text(" ")->take_all();
-  }
-
-  void add_cluster_flags(CLI::App& command) {
-    ClusterOptions& cluster = options_.cluster;
-    add(command, "-n,--namespace", cluster.ns, "NAME", "The namespace; by default the context's")
-        ->group("Cluster");
-    command.add_flag("-A,--all-namespaces", cluster.all_namespaces, "Look in every namespace")
-        ->group("Cluster");
-    add(command, "--context", cluster.context, "NAME", "The kubeconfig's context")->group("Cluster");
-    add(command, "--kubeconfig", cluster.kubeconfig, "FILE", "In place of $KUBECONFIG or ~/.kube/config")
-        ->group("Cluster");
-  }
-
-  void add_file_flag(CLI::App& command, const char* help = "Write the result to a file") {
-    add(command, "-o", options_.output_file, "FILE", help)->check(refuse_format_as_file);
-  }
-
-  void add_output_flags(CLI::App& command) {
-    add_choice(command, "--output", options_.output, {"text", "json"}, "text (the default) or json");
-    add_file_flag(command);
-  }
-
-  void add_limit(CLI::App& command, const char* help = "Rows to show: 20 as text, all as JSON; 0 for all") {
-    add(command, "--limit", options_.limit, "N", help)->check(CLI::Range(0, INT32_MAX));
-  }
-
-  void add_filter_flags(CLI::App& command) {
-    QueryOptions& query = options_.query;
-    query::FilterTexts& filters = query.filters;
-    for (CLI::Option* option : {
-             add_list(command, "--where", filters.where, "CONDITION",
-                      "KEY=V, KEY!=V, KEY=~REGEX, KEY!~REGEX, 'KEY in (A,B)', KEY or '!KEY'"),
-             add_list(command, "--keep-stack", filters.keep_stack, "PATTERN",
-                      "Keep stacks with such a frame. PATTERN is a REGEX in the function's name, or\n"
-                      "a CONDITION on function, system_name, binary, build_id, file, type, class,\n"
-                      "line, column or address; join conditions with ' && '"),
-             add_list(command, "--drop-stack", filters.drop_stack, "PATTERN",
-                      "Drop stacks with such a frame"),
-             add_list(command, "--keep-frame", filters.keep_frame, "PATTERN", "Show only such frames"),
-             add_list(command, "--drop-frame", filters.drop_frame, "PATTERN",
-                      "Hide such frames, and keep their stacks"),
-             add_list(command, "--preset", query.presets, "NAME,...",
-                      "Presets by name or YAML file; `presets` lists them")
-                 ->delimiter(','),
-             add_list(command, "--group-by", query.group_by, "KEY,...",
-                      "Attributes, and one of function, line, file and binary")
-                 ->delimiter(','),
-             add(command, "--from", query.from, "TIME",
-                 "RFC 3339, now-15m, 30s after the start or -30s before the end"),
-             add(command, "--to", query.to, "TIME", "The same, for the end of the range"),
-         }) {
-      option->group("Filters");
-    }
-  }
-
-  CLI::App& add_reader(const char* name, const char* summary, Command function, const std::string& examples) {
-    CLI::App& command = add_command(name, summary, function, examples);
-    choices_[add(command, "--type", options_.query.type, "TYPE",
-                 "cpu, off-cpu, alloc or any pprof sample type")] = {"cpu", "off-cpu", "alloc"};
-    add_filter_flags(command);
-    add_cluster_flags(command);
-    return command;
-  }
-
-  CLI::App& add_view(const char* name, const char* summary, Command function, const std::string& examples) {
-    CLI::App& command = add_reader(name, summary, function, examples);
-    add_arguments(command, "SOURCE", kSources);
-    add_output_flags(command);
-    return command;
-  }
-
-  void add_table_flags(CLI::App& command) {
-    add_limit(command);
-    add_choice(command, "--sort", options_.sort, {"self", "total"}, "self (the default) or total");
-  }
-
-  void add_tree_flags(CLI::App& command) {
-    add(command, "--min-share", options_.min_share, "PERCENT",
-        "Leave out smaller calls: 0.5 as text, 0 as JSON")
-        ->check(CLI::Range(0.0, 100.0));
-    add(command, "--depth", options_.depth, "N", "Leave out deeper calls")->check(CLI::Range(0, INT32_MAX));
-  }
-
-  void add_run() {
-    CLI::App& run =
-        add_command("run", "Profile a workload or pods, and show the hottest functions", run_command,
-                    "podprof run deploy/checkout -n shop\n"
-                    "podprof run -l app=web --type cpu,off-cpu --duration 30s -o web.pb.gz\n"
-                    "podprof run pod/web-0 --duration continuous -o flame.svg    # until Ctrl-C\n"
-                    "podprof run sts/db --dry-run > session.yaml");
-    CaptureOptions& capture = options_.capture;
-    add(run, "TARGET", capture.target, " ", "KIND/NAME: deploy, sts, ds, rs, job, cronjob, pod or node");
-    add(run, "-l,--selector", capture.selector, "LABELS", "Pods by label, as kubectl takes it");
-    add(run, "-f,--filename", capture.file, "FILE", "Start from a saved ProfileSession; flags override it");
-    choices_[add_list(run, "--type", capture.types, "TYPE,...", "cpu (the default), off-cpu, alloc")
-                 ->delimiter(',')] = {"cpu", "off-cpu", "alloc"};
-    add(run, "-d,--duration", capture.duration, "TIME", "1s to 24h, or continuous; 1m by default");
-    add(run, "--frequency", capture.frequency, "HZ", "Samples a second on each CPU; 50 by default");
-    add_list(run, "-c,--container", capture.containers, "NAME,...", "Only these containers")->delimiter(',');
-    add_list(run, "--process", capture.processes, "NAME|PID,...", "Only these processes")->delimiter(',');
-    add(run, "--max-pods", capture.max_pods, "N", "At most so many pods");
-    add(run, "--name", capture.name, "NAME", "The session's name; by default made from the target's");
-    add(run, "--store", capture.store, "NAME", "Where results are kept; by default the chart's defaultStore");
-    add(run, "--start-deadline", capture.start_deadline, "TIME",
-        "How long to wait for a first target; 5m by default");
-    add(run, "--ttl", capture.ttl, "TIME",
-        "Delete the session and its results so long after it ends; 24h by default");
-    run.add_flag("--dry-run", capture.dry_run, "Print the session's YAML, and create nothing");
-    add_choice(run, "--output", options_.output, {"text", "json"}, "text (the default) or json");
-    add_file_flag(run, "Also save the result: as pprof, or as the name says (.svg, .folded)");
-    add_table_flags(run);
-    add_filter_flags(run);
-    add_cluster_flags(run);
-  }
-
-  void add_cluster_commands() {
-    CLI::App& list = add_command("list", "List sessions", list_command, "podprof list -A --from 2h");
-    add(list, "--from", options_.query.from, "TIME",
-        "Only sessions that ran since then: RFC 3339, or 2h for 2h ago");
-    add(list, "--to", options_.query.to, "TIME", "Only sessions that began before then");
-    CLI::App& targets = add_command("targets", "List what can be profiled", targets_command,
-                                    "podprof targets -n shop\npodprof targets deploy/checkout --processes");
-    add(targets, "TARGET", options_.capture.target, " ", "Only this KIND/NAME");
-    add(targets, "-l,--selector", options_.capture.selector, "LABELS", "Only pods with these labels");
-    targets.add_flag("--processes", options_.processes,
-                     "Look inside the containers, with a session of two seconds");
-    CLI::App& doctor = add_command("doctor", "Check the cluster, and what works on each node", doctor_command,
-                                   "podprof doctor\npodprof doctor -l pool=batch --output json");
-    add(doctor, "-l,--selector", options_.capture.selector, "LABELS", "Only nodes with these labels");
-    doctor.add_flag("--no-capture", options_.no_capture, "Only read the cluster: start no trial capture");
-    for (CLI::App* command : {&list, &targets, &doctor}) {
-      add_output_flags(*command);
-      add_cluster_flags(*command);
-    }
-  }
-
-  void add_views() {
-    add_table_flags(add_view("top", "Show the hottest functions", top_command,
-                             "podprof top session/checkout --where 'k8s.pod.name=~web-.*'\n"
-                             "podprof top cpu.pb.gz --preset hide-kernel,hide-libc --group-by line\n"
-                             "podprof top heap.pprof --type inuse_space --output json"));
-    CLI::App& tree = add_view("tree", "Show the call tree", tree_command,
-                              "podprof tree session/checkout --keep-frame class=own\n"
-                              "podprof tree cpu.pb.gz --bottom-up --group-by thread.name");
-    tree.add_flag("--bottom-up", options_.bottom_up, "Begin at the functions that were running");
-    add_tree_flags(tree);
-    add_limit(add_view("threads", "Show time on and off the CPU for each thread and thread group",
-                       threads_command, "podprof threads session/checkout --keep-stack pthread_mutex_lock"),
-              "Threads to show in each group: 5 as text, all as JSON; 0 for all");
-    add(add_view("series", "Show totals over time", series_command,
-                 "podprof series session/checkout --group-by k8s.pod.name --step 5s"),
-        "--step", options_.step, "TIME", "The length of each step; by default one that gives up to 60");
-  }
-
-  void add_function_view(const char* name, const char* summary, Command function) {
-    CLI::App& command =
-        add_reader(name, summary, function, fmt::format("podprof {} malloc session/checkout", name));
-    add_arguments(
-        command, "ARGUMENT",
-        std::string("A function's name, or a part that only it has, and then sources:\n") + kSources);
-    add(command, "--function", options_.function, "NAME", "The function, in place of the first argument");
-    add_output_flags(command);
-    add_tree_flags(command);
-  }
-
-  void add_export() {
-    CLI::App& command =
-        add_reader("export", "Write a flame graph, or a file for another tool", export_command,
-                   "podprof export session/checkout -o flame.svg\n"
-                   "podprof export session/checkout --type cpu -o default.pgo\n"
-                   "podprof export results/ --format speedscope -o checkout.json");
-    add_arguments(command, "SOURCE", kSources);
-    add_choice(command, "--format", options_.format, {"pprof", "folded", "speedscope", "trace", "svg"},
-               "pprof, folded, speedscope, trace (Perfetto) or svg; by default as -o's name says");
-    add_file_flag(command);
-  }
-
-  void add_diff() {
-    CLI::App& diff =
-        add_reader("diff", "Compare the functions' shares in two selections", diff_command,
-                   "podprof diff session/checkout@1 session/checkout@2\n"
-                   "podprof diff main.pb.gz branch.pb.gz --fail-on-increase 5 --output markdown\n"
-                   "podprof diff session/web --base-where service.version=1 --where service.version=2");
-    add_arguments(diff, "SOURCE", std::string("BASE and NEW, or one that flags split:\n") + kSources);
-    add(diff, "--fail-on-increase", options_.fail_on_increase, "POINTS",
-        "Exit with status 3 if a share grew by more, and beyond sampling noise")
-        ->check([](const std::string& text) {
-          double points = -1;
-          return CLI::detail::lexical_cast(text, points) && points >= 0 && points <= 100
-                     ? ""
-                     : "give points of share from 0 to 100, such as 5";
-        });
-    add_list(diff, "--base-where", options_.base_where, "CONDITION", "For the base, in place of --where");
-    add(diff, "--base-from", options_.base_from, "TIME", "For the base, in place of --from and --to");
-    add(diff, "--base-to", options_.base_to, "TIME", "The same, for the end of its range");
-    add_choice(diff, "--output", options_.output, {"text", "json", "markdown"},
-               "text (the default), json or markdown");
-    add_file_flag(diff);
-    add_limit(diff);
-  }
-
-  void add_offline_commands() {
-    add_arguments(add_command("validate", "Check ProfileSession and ProfileSchedule YAML, with no cluster",
-                              validate_command, "podprof validate session.yaml\npodprof validate deploy/"),
-                  "FILE", "Files, folders or -");
-    add_command("presets", "List the presets", presets_command, "podprof presets");
-    CLI::App& completion = add_command(
-        "completion", "Print a script that completes commands and flags",
-        [](const Options& options) { return deliver(options, completion_script(options.format)); },
-        "podprof completion bash > ~/.local/share/bash-completion/completions/podprof");
-    add_choice(completion, "SHELL", options_.format, {"bash", "zsh", "fish"}, "bash, zsh or fish")
-        ->required();
-  }
-
-  Options options_;
-  CLI::App app_;
-  std::map<const CLI::App*, Command> commands_;
-  std::map<const CLI::Option*, Words> choices_;
+  Grammar grammar_;
 };
 
 }  // namespace

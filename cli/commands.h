@@ -20,6 +20,8 @@ Result<Status> threads_command(const Options& options);
 Result<Status> series_command(const Options& options);
 Result<Status> export_command(const Options& options);
 Result<Status> diff_command(const Options& options);
+Result<Status> view_command(const Options& options);
+Result<Status> serve_command(const Options& options);
 Result<Status> presets_command(const Options& options);
 Result<Status> validate_command(const Options& options);
 

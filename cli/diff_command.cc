@@ -14,24 +14,15 @@ constexpr size_t kDiffRows = 20;
 // The base shares every flag that it has no flag of its own for.
 QueryOptions base_options(const Options& options) {
   QueryOptions base = options.query;
-  if (!options.base_where.empty()) base.filters.where = options.base_where;
+  if (!options.base_where.empty()) {
+    base.filters.where = options.base_where;
+    base.span_conditions.clear();
+  }
   if (!options.base_from.empty() || !options.base_to.empty()) {
     base.from = options.base_from;
     base.to = options.base_to;
   }
   return base;
-}
-
-// Shares of CPU time and of samples are the same thing, so folded stacks compare with pprof.
-Result<> agree_on_type(const query::Dataset& base, const query::Dataset& next, query::Query& base_query,
-                       query::Query& next_query) {
-  PODPROF_ASSIGN(const uint32_t column, choose_column(next, next_query));
-  std::string type = next.columns[column].type;
-  if (type == "cpu" && !base.find_column(type) && next.find_column("samples")) type = "samples";
-  if (const Result<uint32_t> in_base = choose_column(base, type); !in_base)
-    return in_base.error().within("base");
-  base_query.type = next_query.type = type;
-  return {};
 }
 
 // An empty side would let any regression through the gate.
@@ -53,19 +44,21 @@ Result<Status> diff_command(const Options& options) {
   if (sources.size() != 2 && (sources.size() != 1 || !splits))
     return bad_input("diff compares two things",
                      "name BASE and NEW, or one SOURCE with --base-where and --where");
-  const QueryOptions base_flags = base_options(options);
+  PODPROF_ASSIGN(const QueryOptions base_flags, settle_times(base_options(options), {sources.front()}));
+  PODPROF_ASSIGN(const QueryOptions next_flags, settle_times(options.query, {sources.back()}));
   PODPROF_ASSIGN(query::Query base_query, parse_query(base_flags));
   PODPROF_ASSIGN(query::Query next_query, parse_query(options.query));
 
-  PODPROF_ASSIGN(const query::Dataset base, load_sources({sources.front()}, options.cluster));
+  PODPROF_ASSIGN(const query::Dataset base,
+                 load_sources({sources.front()}, options.cluster, {base_flags.from, base_flags.to}));
   std::optional<query::Dataset> other;
-  if (sources.back() != sources.front()) {
-    PODPROF_ASSIGN(other, load_sources({sources.back()}, options.cluster));
+  if (sources.back() != sources.front() || is_service(sources.back())) {
+    PODPROF_ASSIGN(other, load_sources({sources.back()}, options.cluster, {next_flags.from, next_flags.to}));
   }
   const query::Dataset& next = other ? *other : base;
-  PODPROF_TRY(agree_on_type(base, next, base_query, next_query));
+  PODPROF_TRY(query::agree_on_type(base, next, base_query, next_query));
   PODPROF_ASSIGN(const query::Paths base_paths, paths_of("base", base, base_query, base_flags));
-  PODPROF_ASSIGN(const query::Paths next_paths, paths_of("new", next, next_query, options.query));
+  PODPROF_ASSIGN(const query::Paths next_paths, paths_of("new", next, next_query, next_flags));
 
   const formats::DiffView view{compare(base_paths, next_paths), options.fail_on_increase,
                                options.row_limit(kDiffRows)};

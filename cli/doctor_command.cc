@@ -4,10 +4,11 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/follow.h"
-#include "cli/session_plan.h"
 #include "common/kube/json.h"
+#include "common/kube/ready.h"
 #include "common/profile/profile_type.h"
 #include "explorer/formats/table.h"
+#include "explorer/sessions/plan.h"
 
 namespace podprof::cli {
 namespace {
@@ -28,12 +29,6 @@ struct Finding {
   std::string detail;  // with the remedy, if anything is wrong
 };
 
-bool is_ready(const Json& object) {
-  const auto conditions = kube::decoded<std::vector<kube::Condition>>(at(object, {"status", "conditions"}));
-  const kube::Condition* ready = kube::find_condition(conditions, "Ready");
-  return ready != nullptr && ready->holds();
-}
-
 std::string why_not_ready(const Json& pod) {
   for (const Json& container : at(pod, {"status", "containerStatuses"})) {
     if (const std::string reason = text_at(container, {"state", "waiting", "reason"}); !reason.empty())
@@ -50,12 +45,12 @@ Finding judge_node(const Json& node) {
   Finding finding{"node/" + text_at(node, {"metadata", "name"}), kUntested,
                   fmt::format("{}/{}, kernel {}, {}", system, architecture, text_at(info, {"kernelVersion"}),
                               text_at(info, {"containerRuntimeVersion"}))};
-  if (!is_ready(node))
+  if (!kube::is_ready(node))
     return {finding.subject, kFailed,
             "the node is not Ready: see `kubectl describe " + finding.subject + "`"};
-  if (system != "linux" || architecture != "amd64")
+  if (system != "linux" || (architecture != "amd64" && architecture != "arm64"))
     return {finding.subject, kFailed,
-            finding.detail + ": podprof needs Linux on amd64; leave the node out with -l"};
+            finding.detail + ": podprof needs Linux on amd64 or arm64; leave the node out with -l"};
   return finding;
 }
 
@@ -65,7 +60,7 @@ using Trial = Result<api::ProfileSession>;
 std::optional<std::string> fault_in(const Trial& trial, const std::string& node) {
   if (!trial) return trial.error().describe();
   const api::NodesStatus& nodes = trial->status.nodes;
-  if (nodes.total == 0) return standing_of(*trial).message;
+  if (nodes.total == 0) return sessions::standing_of(*trial).message;
   const auto state = std::ranges::find(nodes.items, node, &api::NodeState::name);
   if (state != nodes.items.end()) return state->reason.empty() ? "" : state->reason + ": " + state->message;
   // The list is bounded, and names the nodes in trouble first.
@@ -112,7 +107,8 @@ class Examination {
   // What the user may not look at is not thereby broken.
   bool note(const std::string& subject, const Result<std::string>& outcome) {
     const char* result = outcome ? kOk : outcome.error().code == 403 ? kUntested : kFailed;
-    findings_.push_back({subject, result, outcome ? *outcome : with_remedy(outcome.error()).describe()});
+    findings_.push_back(
+        {subject, result, outcome ? *outcome : sessions::with_remedy(outcome.error()).describe()});
     return outcome.has_value();
   }
 
@@ -158,7 +154,7 @@ class Examination {
       return Error{.message = "it has no pod",
                    .remedy = "install the Helm chart, or scale its Deployment up"};
     install_namespace_ = text_at(pods[0], {"metadata", "namespace"});
-    if (std::ranges::any_of(pods, is_ready)) return "ready in namespace " + install_namespace_;
+    if (std::ranges::any_of(pods, kube::is_ready)) return "ready in namespace " + install_namespace_;
     return Error{.message = fmt::format("its pod is not ready ({})", why_not_ready(pods[0])),
                  .remedy = fmt::format("see `kubectl describe pod -n {} {}`", install_namespace_,
                                        text_at(pods[0], {"metadata", "name"}))};
@@ -171,11 +167,11 @@ class Examination {
     if (options_.capture.selector.empty()) {
       target["allNodes"] = true;
     } else {
-      PODPROF_ASSIGN(target["nodeSelector"], parse_selector(options_.capture.selector));
+      PODPROF_ASSIGN(target["nodeSelector"], sessions::parse_selector(options_.capture.selector));
     }
     std::vector<Json> sessions;
     for (const profile::ProfileTypeInfo& type : profile::kProfileTypes) {
-      sessions.push_back(brief_session("doctor", {std::string(type.name)}));
+      sessions.push_back(sessions::brief_session("doctor", {std::string(type.name)}));
       sessions.back()["spec"]["target"] = target;
     }
     Cluster install = cluster_;
@@ -184,7 +180,8 @@ class Examination {
     if (!trials[0]) return trials[0].error();
     const int64_t tried = trials[0]->status.nodes.total;
     if (tried == 0)
-      return Error{.message = standing_of(*trials[0]).reason, .remedy = standing_of(*trials[0]).message};
+      return Error{.message = sessions::standing_of(*trials[0]).reason,
+                   .remedy = sessions::standing_of(*trials[0]).message};
     for (Finding& node : nodes_) {
       if (node.result == kUntested) node = judge_trials(node, trials);
     }

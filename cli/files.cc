@@ -7,11 +7,15 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "common/base/environment.h"
 #include "common/base/file.h"
+#include "common/kube/json.h"
+#include "common/yaml/yaml.h"
 
 namespace podprof::cli {
 
 namespace fs = std::filesystem;
+using kube::Json;
 
 Result<std::string> read_input(const std::string& path, size_t limit) {
   std::error_code unknown;
@@ -22,13 +26,6 @@ Result<std::string> read_input(const std::string& path, size_t limit) {
   Error error = path == "-" ? bytes.error().within("standard input") : bytes.error();
   error.kind = ErrorKind::kBadInput;
   return error;
-}
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-bool is_folder(const std::string& path) {
-  std::error_code unknown;
-  return fs::is_directory(path, unknown);
 }
 
 Result<std::vector<std::string>> files_under(const std::string& folder,
@@ -52,9 +49,25 @@ Result<std::vector<std::string>> files_under(const std::string& folder,
   return files;
 }
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
+Result<std::vector<Json>> read_objects(const std::string& path) {
+  PODPROF_ASSIGN(const std::string text, read_input(path, yaml::kMaxBytes));
+  const Result<std::vector<Json>> documents = yaml::parse_documents(text);
+  if (!documents) return documents.error().within(path);
+  std::vector<Json> objects;
+  for (const Json& document : *documents) {
+    const Json& items = kube::at(document, {"items"});
+    if (items.is_array() && kube::text_at(document, {"kind"}).ends_with("List")) {
+      objects.insert(objects.end(), items.begin(), items.end());
+    } else {
+      objects.push_back(document);
+    }
+  }
+  return objects;
+}
+
+std::string config_folder() {
+  const std::string config_home = environment("XDG_CONFIG_HOME");
+  return (config_home.empty() ? environment("HOME") + "/.config" : config_home) + "/podprof";
 }
 
 }  // namespace podprof::cli

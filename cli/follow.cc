@@ -4,7 +4,9 @@
 
 #include <atomic>
 #include <csignal>
+
 #include <thread>
+#include "common/base/words.h"
 
 #include "cli/console.h"
 #include "common/kube/json.h"
@@ -43,10 +45,6 @@ class InterruptGuard {
   struct sigaction old_terminate_{};
 };
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void show_capture(const api::ProfileSession& session, Duration elapsed, Progress& progress) {
   const api::SessionStatus& status = session.status;
   const std::string state =
@@ -70,7 +68,7 @@ void show(const api::ProfileSession& session, Progress& progress) {
   } else if (status.phase.empty()) {
     progress.show("waiting for the operator");
   } else if (status.phase != api::phase::kRunning) {
-    progress.show("waiting: " + standing_of(session).message);
+    progress.show("waiting: " + sessions::standing_of(session).message);
   } else if (elapsed >= session.spec.duration) {
     progress.show("collecting the results", 1);
   } else {
@@ -86,18 +84,6 @@ Result<kube::Json> refresh(const Cluster& cluster, const api::ProfileSession& se
 }
 
 }  // namespace
-
-Result<api::ProfileSession> create_session(const Cluster& cluster, kube::Json session, bool unique) {
-  kube::Json& metadata = session["metadata"];
-  metadata["namespace"] = cluster.ns;
-  if (unique && metadata.contains("name")) {
-    metadata["generateName"] = kube::text_at(metadata, {"name"}) + "-";
-    metadata.erase("name");
-  }
-  const Result<kube::Json> created = cluster.client->create(api::kProfileSessions, session);
-  if (!created) return with_remedy(created.error());
-  return api::ProfileSession::from_json(*created);
-}
 
 Result<api::ProfileSession> follow(const Cluster& cluster, api::ProfileSession session) {
   const InterruptGuard guard;
@@ -121,7 +107,7 @@ Result<api::ProfileSession> follow(const Cluster& cluster, api::ProfileSession s
     } else if (object.error().kind == ErrorKind::kRetry && Clock::now() - heard < kPatience) {
       progress.show("the cluster does not answer; trying again");
     } else {
-      return with_remedy(object.error()).within("lost sight of session " + session.meta.name);
+      return sessions::with_remedy(object.error()).within("lost sight of session " + session.meta.name);
     }
   }
   return session;
@@ -131,7 +117,8 @@ std::vector<Result<api::ProfileSession>> run_briefly(const Cluster& cluster,
                                                      const std::vector<kube::Json>& sessions) {
   std::vector<Result<api::ProfileSession>> outcomes;
   outcomes.reserve(sessions.size());
-  for (const kube::Json& session : sessions) outcomes.push_back(create_session(cluster, session, true));
+  for (const kube::Json& session : sessions)
+    outcomes.push_back(sessions::create_session(*cluster.client, cluster.ns, session, true));
   for (Result<api::ProfileSession>& outcome : outcomes) {
     if (!outcome) continue;
     const kube::ObjectMeta meta = outcome->meta;

@@ -5,9 +5,6 @@
 
 namespace podprof::cli {
 
-// Creates the session in the cluster's namespace. With `unique`, its name gets a random suffix.
-Result<api::ProfileSession> create_session(const Cluster& cluster, kube::Json session, bool unique);
-
 // Shows a session's progress until it has finished. Ctrl-C stops it, so that it keeps what it has, and a
 // second Ctrl-C ends the program.
 Result<api::ProfileSession> follow(const Cluster& cluster, api::ProfileSession session);

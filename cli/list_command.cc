@@ -14,24 +14,6 @@ namespace {
 
 constexpr size_t kLongestFunction = 48;
 
-std::string target_text(const api::TargetSpec& target) {
-  if (target.workload) return absl::AsciiStrToLower(target.workload->kind) + "/" + target.workload->name;
-  if (target.whole_node) return target.all_nodes ? "all nodes" : "nodes " + target.node_selector.to_string();
-  if (target.pods.empty()) return target.selector.to_string();
-  return "pod/" + target.pods[0] +
-         (target.pods.size() > 1 ? fmt::format(" +{}", target.pods.size() - 1) : "");
-}
-
-kube::Time start_of(const api::ProfileSession& session) {
-  return session.status.start_time == kube::kNoTime ? session.meta.creation_time : session.status.start_time;
-}
-
-bool overlaps(const api::ProfileSession& session, const query::TimeRange& range) {
-  const auto nanos = [](kube::Time time) { return Duration(time.time_since_epoch()).count(); };
-  return nanos(start_of(session)) < range.to &&
-         (!session.status.finished() || nanos(session.status.completion_time) >= range.from);
-}
-
 // Here a bare duration means so long ago.
 std::string from_now(const std::string& text) {
   return !text.starts_with('-') && parse_duration(text) ? "now-" + text : text;
@@ -41,7 +23,7 @@ std::string to_json(const std::vector<api::ProfileSession>& sessions) {
   kube::Json list = kube::Json::array();
   for (const api::ProfileSession& session : sessions) {
     const api::SessionStatus& status = session.status;
-    const kube::Condition standing = standing_of(session);
+    const kube::Condition standing = sessions::standing_of(session);
     list.push_back({{"namespace", session.meta.ns},
                     {"name", session.meta.name},
                     {"run", status.run},
@@ -49,10 +31,10 @@ std::string to_json(const std::vector<api::ProfileSession>& sessions) {
                     {"reason", standing.reason},
                     {"message", standing.message},
                     {"types", session.spec.types},
-                    {"target", target_text(session.spec.target)},
+                    {"target", sessions::target_text(session.spec.target)},
                     {"pods", status.pods},
                     {"samples", status.samples},
-                    {"startTime", kube::format_time(start_of(session))}});
+                    {"startTime", kube::format_time(sessions::start_of(session))}});
     if (status.finished()) list.back()["completionTime"] = kube::format_time(status.completion_time);
     if (!status.top_functions.empty()) list.back()["hottest"] = status.top_functions[0].name;
   }
@@ -69,14 +51,14 @@ std::string to_text(const std::vector<api::ProfileSession>& sessions, bool with_
   for (const api::ProfileSession& session : sessions) {
     const api::SessionStatus& status = session.status;
     const bool well = status.phase == api::phase::kSucceeded || status.phase == api::phase::kRunning;
-    const std::string reason = well ? "" : standing_of(session).reason;
+    const std::string reason = well ? "" : sessions::standing_of(session).reason;
     table.add(row(
         {session.meta.ns, session.meta.name, std::to_string(status.run),
          (status.phase.empty() ? api::phase::kPending : status.phase) +
              (reason.empty() ? "" : " (" + reason + ")"),
-         target_text(session.spec.target), absl::StrJoin(session.spec.types, ","),
+         sessions::target_text(session.spec.target), absl::StrJoin(session.spec.types, ","),
          std::to_string(status.pods), std::to_string(status.samples),
-         kube::format_time(std::chrono::floor<std::chrono::seconds>(start_of(session))),
+         kube::format_time(std::chrono::floor<std::chrono::seconds>(sessions::start_of(session))),
          status.top_functions.empty() ? "" : kube::clip(status.top_functions[0].name, kLongestFunction)}));
   }
   return table.render();
@@ -85,13 +67,15 @@ std::string to_text(const std::vector<api::ProfileSession>& sessions, bool with_
 }  // namespace
 
 Result<Status> list_command(const Options& options) {
-  const int64_t now = now_nanos();
-  PODPROF_ASSIGN(const query::TimeRange range,
-                 parse_time_range(from_now(options.query.from), from_now(options.query.to), {now, now, now}));
+  const int64_t now = query::now_nanos();
+  PODPROF_ASSIGN(
+      const query::TimeRange range,
+      query::parse_time_range(from_now(options.query.from), from_now(options.query.to), {now, now, now}));
   PODPROF_ASSIGN(const Cluster cluster, Cluster::connect(options.cluster));
   PODPROF_ASSIGN(std::vector<api::ProfileSession> sessions, cluster.sessions());
-  std::erase_if(sessions, [&](const api::ProfileSession& session) { return !overlaps(session, range); });
-  std::ranges::stable_sort(sessions, {}, start_of);
+  std::erase_if(sessions,
+                [&](const api::ProfileSession& session) { return !sessions::overlaps(session, range); });
+  std::ranges::stable_sort(sessions, {}, sessions::start_of);
   if (options.wants_json()) return deliver(options, to_json(sessions));
   if (!sessions.empty()) return deliver(options, to_text(sessions, cluster.all_namespaces));
   say(fmt::format("no sessions{}{}", cluster.all_namespaces ? "" : " in namespace " + cluster.ns,

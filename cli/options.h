@@ -5,43 +5,38 @@
 #include <string>
 #include <vector>
 
+#include "common/service/service.h"
 #include "explorer/query/filter.h"
+#include "explorer/sessions/plan.h"
 
 namespace podprof::cli {
+
+using sessions::CaptureOptions;
 
 struct ClusterOptions {
   std::string kubeconfig;
   std::string context;
   std::string ns;
   bool all_namespaces = false;
+  std::string explorer_url;
+  std::string token;
 };
 
 // What every reading command takes.
 struct QueryOptions {
   std::string type;
   query::FilterTexts filters;
+  std::vector<std::string> span_conditions;  // more of `filters.where`
   std::vector<std::string> presets;
   std::vector<std::string> group_by;
   std::string from;
   std::string to;
 };
 
-// What `run` puts in a session. An empty text leaves the field to the file, or to its default.
-struct CaptureOptions {
-  std::string target;
-  std::string selector;
-  std::string file;
-  std::string name;
-  std::vector<std::string> types;
-  std::optional<int> frequency;
-  std::string duration;
-  std::string start_deadline;
-  std::string ttl;
-  std::string store;
-  std::vector<std::string> containers;
-  std::vector<std::string> processes;
-  std::optional<int> max_pods;
-  bool dry_run = false;
+struct ServeOptions {
+  std::string config_file;
+  std::string identity = "explorer";
+  service::ServiceOptions service;
 };
 
 // The command line. Each command reads the fields that it has flags for.
@@ -49,6 +44,7 @@ struct Options {
   ClusterOptions cluster;
   QueryOptions query;
   CaptureOptions capture;
+  ServeOptions serve;
   std::vector<std::string> arguments;
 
   std::string output = "text";
@@ -67,6 +63,9 @@ struct Options {
   std::string base_from;
   std::string base_to;
   std::optional<double> fail_on_increase;
+
+  std::string listen = "127.0.0.1:0";
+  bool no_browser = false;
 
   bool processes = false;
   bool no_capture = false;

@@ -9,9 +9,7 @@
 #include "cli/reading.h"
 #include "cli/sources.h"
 #include "common/base/duration.h"
-#include "common/profile/pprof.h"
-#include "explorer/formats/export.h"
-#include "explorer/formats/folded.h"
+#include "explorer/answers/export.h"
 #include "explorer/formats/table.h"
 #include "explorer/formats/views.h"
 
@@ -27,8 +25,9 @@ using Render = std::function<Result<std::string>(const Reading&)>;
 Result<Status> read_and_render(const Options& options, const std::vector<std::string>& sources,
                                const Render& render) {
   PODPROF_ASSIGN(query::Query query, parse_query(options.query));
-  PODPROF_ASSIGN(const query::Dataset data, load_sources(sources, options.cluster));
-  PODPROF_ASSIGN(const Reading reading, Reading::of(data, std::move(query), options.query));
+  PODPROF_ASSIGN(const QueryOptions flags, settle_times(options.query, sources));
+  PODPROF_ASSIGN(const query::Dataset data, load_sources(sources, options.cluster, {flags.from, flags.to}));
+  PODPROF_ASSIGN(const Reading reading, Reading::of(data, std::move(query), flags));
   PODPROF_ASSIGN(const std::string bytes, render(reading));
   return deliver(options, bytes);
 }
@@ -80,8 +79,10 @@ std::string render_top(const Reading& reading, const Options& options) {
 }
 
 std::string format_of_file(const std::string& path) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kSuffixes{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kSuffixes{
       {{".svg", "svg"},
+       {".html", "html"},
+       {".otlp", "otlp"},
        {".folded", "folded"},
        {".collapsed", "folded"},
        {".speedscope.json", "speedscope"},
@@ -98,17 +99,9 @@ std::string format_of_file(const std::string& path) {
 
 Result<std::string> render_export(const Reading& reading, const std::string& format,
                                   const std::string& title) {
-  if (format == "svg") return formats::write_svg(reading.paths(), title);
-  if (format == "folded") return formats::write_folded(reading.paths());
-  if (format == "speedscope") return formats::write_speedscope(reading.paths(), title);
-  if (format == "trace") return formats::write_trace(reading.selection, reading.grouping.attributes);
-  // A preset for one type would distort the others.
-  const bool all_types =
-      reading.query.type.empty() &&
-      std::ranges::all_of(reading.query.presets, &std::string::empty, &query::Preset::type);
-  const profile::Profile profile = formats::to_profile(reading.selection, all_types);
-  if (profile.samples.empty()) warn("the exported profile has no samples");
-  return profile::encode_pprof(profile);
+  if (total_of(reading.selection).count == 0) reading.explain_emptiness();
+  PODPROF_ASSIGN(const answers::ExportFormat found, answers::find_export_format(format));
+  return found.write(reading, title);
 }
 
 Result<Status> top_command(const Options& options) {
@@ -158,9 +151,9 @@ Result<Status> series_command(const Options& options) {
 Result<Status> export_command(const Options& options) {
   const std::string format = options.format.empty() ? format_of_file(options.output_file) : options.format;
   if (format.empty())
-    return bad_input("name a --format", "choose from pprof, folded, speedscope, trace, svg");
-  if (format == "pprof" && options.output_file.empty() && ::isatty(STDOUT_FILENO) != 0)
-    return bad_input("pprof is binary, and standard output is a terminal", "add -o FILE");
+    return bad_input("name a --format", "choose from " + absl::StrJoin(answers::export_formats(), ", "));
+  if ((format == "pprof" || format == "otlp") && options.output_file.empty() && ::isatty(STDOUT_FILENO) != 0)
+    return bad_input(format + " is binary, and standard output is a terminal", "add -o FILE");
   return read_and_render(options, options.arguments, [&](const Reading& reading) {
     return render_export(reading, format, absl::StrJoin(options.arguments, ", "));
   });

@@ -6,6 +6,7 @@
 #include "cli/options.h"
 #include "common/base/error.h"
 #include "explorer/query/paths.h"
+#include "explorer/query/time_range.h"
 
 // The steps that the reading commands share, from flags to a selection.
 namespace podprof::cli {
@@ -16,27 +17,15 @@ Result<std::vector<query::Preset>> known_presets();
 // All of a query that needs no data, so that a mistake shows before a long download or capture.
 Result<query::Query> parse_query(const QueryOptions& options);
 
-// What a bare duration counts from: `30s` from the start, and `-30s` from the end.
-struct TimeAnchors {
-  int64_t start = 0;
-  int64_t end = 0;
-  int64_t now = 0;
-};
-// RFC 3339, `now-15m`, or a duration.
-Result<int64_t> parse_moment(const std::string& text, const TimeAnchors& anchors);
-Result<query::TimeRange> parse_time_range(const std::string& from, const std::string& to,
-                                          const TimeAnchors& anchors);
-int64_t now_nanos();
+// A service has no start or end of its own, so its range is settled once, for both loading and querying.
+Result<QueryOptions> settle_times(QueryOptions options, const std::vector<std::string>& sources);
 
-// A query on data, with its time range and grouping resolved. It refers to the data.
-struct Reading {
-  query::Query query;
-  query::Selection selection;
-  query::Grouping grouping;
-
+// A reading that tells the user what it lacks.
+struct Reading : query::Reading {
   static Result<Reading> of(const query::Dataset& data, query::Query query, const QueryOptions& options);
   // Warns if there are none.
   [[nodiscard]] query::Paths paths() const;
+  void explain_emptiness() const;
 };
 
 // The function table as `options` asks for it.

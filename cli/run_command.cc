@@ -6,10 +6,11 @@
 #include "cli/files.h"
 #include "cli/follow.h"
 #include "cli/reading.h"
-#include "cli/schema.h"
-#include "cli/session_plan.h"
+#include "common/base/path.h"
 #include "common/kube/json.h"
 #include "common/yaml/yaml.h"
+#include "explorer/sessions/plan.h"
+#include "explorer/sessions/schema.h"
 
 namespace podprof::cli {
 namespace {
@@ -20,7 +21,8 @@ Result<Json> read_saved_session(const std::string& path) {
   if (path.empty()) return Json();
   PODPROF_ASSIGN(std::vector<Json> objects, read_objects(path));
   std::erase_if(objects, [](const Json& object) {
-    return !is_podprof_object(object) || kube::text_at(object, {"kind"}) == api::kProfileSchedules.kind;
+    return !sessions::is_podprof_object(object) ||
+           kube::text_at(object, {"kind"}) == api::kProfileSchedules.kind;
   });
   if (objects.size() == 1) return objects[0];
   return bad_input(fmt::format("{} holds {} sessions", path, objects.size()),
@@ -30,7 +32,7 @@ Result<Json> read_saved_session(const std::string& path) {
 // A misspelt name should not cost the five minutes that a session waits for its target.
 Result<> check_target(const Cluster& cluster, const std::string& text, Json& session) {
   if (text.empty()) return {};
-  PODPROF_ASSIGN(const NamedTarget target, parse_target(text));
+  PODPROF_ASSIGN(const sessions::NamedTarget target, sessions::parse_target(text));
   const bool is_node = target.resource.kind == kube::kNodes.kind;
   const Result<Json> object = cluster.client->get(target.resource, is_node ? "" : cluster.ns, target.name);
   if (!object && kube::is_not_found(object.error())) {
@@ -46,13 +48,10 @@ Result<> check_target(const Cluster& cluster, const std::string& text, Json& ses
   return {};
 }
 
-Result<> check_writable(const std::string& path) {
+Result<> check_output(const std::string& path) {
   if (path.empty()) return {};
   if (path == "-") return bad_input("run prints a table, so -o needs a file", "pipe from `export` instead");
-  if (is_folder(path)) return bad_input(path + " is a folder", "give -o a file's name, such as cpu.pb.gz");
-  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
-  if (::access(path.c_str(), W_OK) == 0 || ::access(folder.c_str(), W_OK) == 0) return {};
-  return bad_input(system_error("cannot write " + path, errno).message);
+  return check_writable(path);
 }
 
 Result<api::ProfileSession> start(Cluster& cluster, const Options& options, Json session) {
@@ -67,10 +66,11 @@ Result<api::ProfileSession> start(Cluster& cluster, const Options& options, Json
     PODPROF_TRY(check_target(cluster, flags.target, session));
   }
   const bool named = !flags.name.empty() || (flags.target.empty() && flags.selector.empty());
-  Result<api::ProfileSession> created = create_session(cluster, session, !named);
+  Result<api::ProfileSession> created =
+      sessions::create_session(*cluster.client, cluster.ns, session, !named);
   // A saved session can be run again and again.
   if (!created && created.error().reason == "AlreadyExists" && flags.name.empty())
-    return create_session(cluster, session, true);
+    return sessions::create_session(*cluster.client, cluster.ns, session, true);
   return created;
 }
 
@@ -104,23 +104,21 @@ Result<Status> present(const query::Dataset& data, const api::ProfileSession& se
 Result<Status> run_command(const Options& options) {
   PODPROF_ASSIGN(const query::Query query, parse_query(options.query));
   PODPROF_ASSIGN(const Json saved, read_saved_session(options.capture.file));
-  PODPROF_ASSIGN(Json session, plan_session(options.capture, saved));
+  PODPROF_ASSIGN(Json session, sessions::plan_session(options.capture, saved));
   if (!options.cluster.ns.empty()) session["metadata"]["namespace"] = options.cluster.ns;
   if (options.cluster.all_namespaces) session["spec"]["target"]["allNamespaces"] = true;
   if (options.capture.dry_run)
     return deliver(options, options.wants_json() ? kube::dump(session) + "\n" : yaml::to_yaml(session));
-  PODPROF_TRY(check_writable(options.output_file));
+  PODPROF_TRY(check_output(options.output_file));
 
   PODPROF_ASSIGN(Cluster cluster, Cluster::connect(options.cluster));
   PODPROF_ASSIGN(const api::ProfileSession created, start(cluster, options, std::move(session)));
   const std::string source = "session/" + created.meta.name;
   say(fmt::format("{} created in namespace {}", source, cluster.ns));
   PODPROF_ASSIGN(const api::ProfileSession finished, follow(cluster, created));
-  const kube::Condition ending = standing_of(finished);
+  const kube::Condition ending = sessions::standing_of(finished);
   if (finished.status.phase == api::phase::kFailed)
     return Error{ending.reason, fmt::format("{} failed ({})", source, ending.reason), ending.message};
-  if (finished.status.phase != api::phase::kSucceeded)
-    warn(fmt::format("the results are partial ({}): {}", ending.reason, ending.message));
 
   PODPROF_ASSIGN(const query::Dataset data,
                  load_with({source}, [&](const std::string&, const ProfileSink& sink) {

@@ -7,10 +7,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/follow.h"
-#include "cli/session_plan.h"
 #include "common/api/tally.h"
 #include "common/kube/json.h"
 #include "explorer/formats/table.h"
+#include "explorer/sessions/plan.h"
 
 namespace podprof::cli {
 namespace {
@@ -26,26 +26,11 @@ struct Target {
 // By namespace, and the name that `run` takes.
 using Targets = std::map<std::pair<std::string, std::string>, Target>;
 
-std::string target_name(std::string_view kind, const std::string& name) {
-  return absl::AsciiStrToLower(std::string(kind)) + "/" + name;
-}
-
-// A Deployment's name shows in its pods, so this needs no right to read ReplicaSets.
-std::string workload_of(const kube::ObjectMeta& pod) {
-  const kube::OwnerReference* owner = pod.controller();
-  if (owner == nullptr || owner->kind == "Node" || !parse_target(target_name(owner->kind, owner->name)))
-    return "pod/" + pod.name;
-  const std::string suffix = "-" + kube::value_of(pod.labels, "pod-template-hash");
-  if (owner->kind != "ReplicaSet" || !owner->name.ends_with(suffix))
-    return target_name(owner->kind, owner->name);
-  return "deployment/" + owner->name.substr(0, owner->name.size() - suffix.size());
-}
-
 Result<Targets> find_targets(const Cluster& cluster, const CaptureOptions& flags) {
   std::string wanted;
   if (!flags.target.empty()) {
-    PODPROF_ASSIGN(const NamedTarget named, parse_target(flags.target));
-    wanted = target_name(named.resource.kind, named.name);
+    PODPROF_ASSIGN(const sessions::NamedTarget named, sessions::parse_target(flags.target));
+    wanted = sessions::target_name(named.resource.kind, named.name);
   }
   Targets targets;
   const auto listed = cluster.client->list(
@@ -56,7 +41,7 @@ Result<Targets> find_targets(const Cluster& cluster, const CaptureOptions& flags
       [&](const Json& pod) {
         const auto meta = kube::decoded<kube::ObjectMeta>(kube::at(pod, {"metadata"}));
         const std::string node = kube::text_at(pod, {"spec", "nodeName"});
-        const std::string name = wanted == "pod/" + meta.name ? wanted : workload_of(meta);
+        const std::string name = wanted == "pod/" + meta.name ? wanted : sessions::workload_of(meta);
         if (!wanted.empty() && wanted != name && wanted != "node/" + node) return;
         if (meta.deleting() || kube::value_of(meta.annotations, api::kOptOutAnnotation) == "true") return;
         Target& target = targets[{meta.ns, name}];
@@ -65,7 +50,7 @@ Result<Targets> find_targets(const Cluster& cluster, const CaptureOptions& flags
         for (const Json& container : kube::at(pod, {"spec", "containers"}))
           target.containers.insert(kube::text_at(container, {"name"}));
       });
-  if (!listed) return with_remedy(listed.error());
+  if (!listed) return sessions::with_remedy(listed.error());
   return targets;
 }
 
@@ -96,12 +81,12 @@ Result<std::vector<api::Process>> look_inside(Cluster cluster, const Targets& ta
   for (const auto& [ns, names] : pods) {
     cluster.ns = ns;
     // off-cpu finds the processes that only wait.
-    Json session = brief_session("processes", {"cpu", "off-cpu"});
+    Json session = sessions::brief_session("processes", {"cpu", "off-cpu"});
     session["spec"]["target"]["pods"] = names;
     const auto outcomes = run_briefly(cluster, std::vector<Json>(1, session));
     PODPROF_ASSIGN(const api::ProfileSession finished, outcomes.front());
     const api::SessionStatus& status = finished.status;
-    const kube::Condition ending = standing_of(finished);
+    const kube::Condition ending = sessions::standing_of(finished);
     const Error problem{ending.reason, fmt::format("looking inside the pods of {} ({})", ns, ending.reason),
                         ending.message};
     if (status.phase == api::phase::kFailed && pods.size() == 1) return problem;

@@ -3,9 +3,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/files.h"
-#include "cli/schema.h"
+#include "common/base/path.h"
 #include "common/kube/json.h"
 #include "explorer/formats/text.h"
+#include "explorer/sessions/schema.h"
 
 namespace podprof::cli {
 namespace {
@@ -36,11 +37,11 @@ class Validation {
   Result<> check_file(const std::string& file) {
     PODPROF_ASSIGN(const std::vector<kube::Json> objects, read_objects(file));
     for (const kube::Json& object : objects) {
-      if (!is_podprof_object(object)) continue;
+      if (!sessions::is_podprof_object(object)) continue;
       ++checked_;
       const std::string title = fmt::format("{}: {} \"{}\"", file, kube::text_at(object, {"kind"}),
                                             kube::text_at(object, {"metadata", "name"}));
-      PODPROF_ASSIGN(const std::vector<std::string> problems, schema_problems(object));
+      PODPROF_ASSIGN(const std::vector<std::string> problems, sessions::schema_problems(object));
       for (const std::string& problem : problems) fail(bad_input(problem).within(title));
       if (problems.empty()) valid_lines_ += formats::printable(title) + " is valid\n";
     }

@@ -358,6 +358,11 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 63
+                    push:
+                      description: Backends named in the chart's values, which get each window too. One that fails costs no result.
+                      type: array
+                      maxItems: 8
+                      items: {type: string, minLength: 1, maxLength: 63}
                     retention:
                       description: How long each result is kept, 1s to 8760h.
                       x-kubernetes-int-or-string: true
@@ -427,7 +432,7 @@ spec:
                   type: string
                   format: date-time
                 stopTime:
-                  description: 'When the operator saw stop: true.'
+                  description: 'When the operator saw stop: true, or cut the run short.'
                   type: string
                   format: date-time
                 completionTime: {description: When the run finished., type: string, format: date-time}
@@ -528,6 +533,17 @@ spec:
                             type: string
                           message: {description: What happened and what to do., type: string}
                           samples: {description: Its stored samples., type: integer, format: int64}
+                push:
+                  description: How each backend of output.push is doing.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {description: The backend., type: string}
+                      pushed: {description: Windows that it has taken., type: integer, format: int64}
+                      failed: {description: Windows that were given up on., type: integer, format: int64}
+                      reason: {description: 'A stable word for what is wrong now, if anything is.', type: string}
+                      message: {description: What went wrong last and what to do., type: string}
                 artifacts:
                   description: Where the results are. Each artifact is a gzipped pprof file.
                   type: object

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 
@@ -88,6 +89,8 @@ Result<> run_record(RecordFlags flags) {
 }
 
 int run(int argc, char** argv) {
+  // Other arenas grow a page at a time, each with a system call.
+  ::mallopt(M_ARENA_MAX, 1);
   CLI::App app("podprof's eBPF agent", "podprof-agent");
   app.set_version_flag("--version", std::string(version()));
   app.require_subcommand(1);

@@ -12,7 +12,8 @@ Result<kube::Json> agent_pod(const Config& config, const std::string& node,
   if (!kube::at(pattern, {"spec"}).is_object()) return bad_input("agentPod is not a pod template");
   auto meta = kube::decoded<kube::ObjectMeta>(kube::at(pattern, {"metadata"}));
   meta.ns = config.install_namespace;
-  meta.name = fmt::format("podprof-agent-{}-{}", kube::name_stem(node, 36), kube::short_hash({node}));
+  meta.name = fmt::format("podprof-agent-{}-{}", kube::name_stem(node, 36),
+                          kube::short_hash({node, config.agent_pod}));
   meta.annotations[kTemplateHashAnnotation] = kube::short_hash({config.agent_pod});
   if (!owner.uid.empty()) meta.owners = {owner};
   kube::Json pod = kube::new_object(kube::kPods, meta);

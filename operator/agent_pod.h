@@ -8,7 +8,7 @@
 
 namespace podprof::control {
 
-// The node's agent pod. Its name is fixed, so a node never has two.
+// The node's agent pod. Its name follows from the template, so a node never has two of one kind.
 Result<kube::Json> agent_pod(const Config& config, const std::string& node,
                              const kube::OwnerReference& owner);
 // The pod was made from another template than today's.

@@ -5,40 +5,33 @@
 #include <algorithm>
 
 #include "common/kube/json.h"
+#include "operator/agent_plan.h"
 #include "operator/agent_pod.h"
 
 namespace podprof::control {
-namespace {
-
-// How long a rejected pod stays, with its reason, before we try another.
-constexpr Duration kRetryDelay = std::chrono::seconds(15);
-
-}  // namespace
 
 Result<kube::Revisit> AgentReconciler::reconcile(const std::string& node) {
-  const Config& config = cluster_.config;
-  Captures work = cluster_.node(node) ? cluster_.captures_on(node) : Captures();
-  std::erase_if(work, [](const auto& capture) { return capture->at_rest(); });
-  std::vector<Shared<Pod>> agents = cluster_.agents_on(node);
+  const bool has_work =
+      cluster_.node(node) && !std::ranges::all_of(cluster_.captures_on(node), &HeldCapture::at_rest);
+  const std::vector<Shared<Pod>> agents = cluster_.agents_on(node);
+  const AgentPlan plan = plan_agents(agents, has_work, cluster_.config);
 
-  if (agents.empty()) {
-    unwanted_since_.erase(node);
-    if (!work.empty()) return start_agent(node);
-    cluster_.set_agent_refusal(node, std::nullopt);
-    return kube::Revisit();
+  for (const Shared<Pod>& agent : plan.remove) {
+    PODPROF_TRY(remove(*agent));
   }
-  const Pod& agent = *agents.front();
-  if (agent.meta.deleting()) return kube::Revisit();
-  // A timed run is worth more than a prompt upgrade. A continuous one would put it off for ever.
-  const bool alive = !agent.containers.empty() || agent.first_exit;
-  const bool must_finish = alive && std::ranges::any_of(work, [](const auto& capture) {
-                             return capture->spec.duration != api::kContinuous || capture->backlogged();
-                           });
-  if (is_outdated(agent, config) && !must_finish) return remove_after(agent, {});
-  if (agent.ended) return remove_after(agent, work.empty() ? Duration() : kRetryDelay);
-  if (work.empty()) return remove_after(agent, config.paused ? Duration() : config.agent_idle_timeout);
+  if (!has_work) cluster_.set_agent_refusal(node, std::nullopt);
+  if (plan.unwanted) return remove_after(*plan.unwanted, plan.delay);
   unwanted_since_.erase(node);
-  return kube::Revisit();
+  if (!plan.start) return kube::Revisit();
+
+  Result<kube::Revisit> started = start_agent(node);
+  if (!started && started.error().message.find("exceeded quota") != std::string::npos) {
+    // There may be room for the new agent once the old one is gone.
+    for (const Shared<Pod>& agent : agents) {
+      PODPROF_TRY(remove(*agent));
+    }
+  }
+  return started;
 }
 
 Result<kube::Revisit> AgentReconciler::start_agent(const std::string& node) {
@@ -67,9 +60,13 @@ Result<kube::Revisit> AgentReconciler::remove_after(const Pod& agent, Duration d
   const kube::Time now = kube::now();
   const kube::Time due = kube::after(unwanted_since_.try_emplace(agent.node, now).first->second, delay);
   if (now < due) return kube::Revisit(due - now);
-  spdlog::info("removing the agent on {}", agent.node);
-  PODPROF_TRY(cluster_.client->remove(kube::kPods, agent.meta.ns, agent.meta.name, agent.meta.uid));
+  PODPROF_TRY(remove(agent));
   return kube::Revisit();
+}
+
+Result<> AgentReconciler::remove(const Pod& agent) {
+  spdlog::info("removing the agent {}", agent.meta.name);
+  return cluster_.client->remove(kube::kPods, agent.meta.ns, agent.meta.name, agent.meta.uid);
 }
 
 // Agents belong to an object of the chart, so that an uninstall or a switch to a DaemonSet takes them away.

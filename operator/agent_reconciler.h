@@ -16,6 +16,7 @@ class AgentReconciler {
  private:
   Result<kube::Revisit> start_agent(const std::string& node);
   Result<kube::Revisit> remove_after(const Pod& agent, Duration delay);
+  Result<> remove(const Pod& agent);
   Result<> find_owner();
 
   Cluster& cluster_;

@@ -5,23 +5,22 @@
 #include "common/api/node_capture.h"
 #include "common/api/run_record.h"
 #include "operator/config.h"
-#include "operator/objects.h"
+#include "operator/held_capture.h"
 
 // Keeps ConfigMap results from filling etcd. An agent stores only what it has been granted, and what is
 // granted counts as used, so no number of agents can overshoot. Nothing here trusts a label.
 namespace podprof::control {
 
-using Captures = std::vector<Shared<api::NodeCapture>>;
-
 // What the run's agents say that they have stored, including what has been deleted since.
-int64_t reported_bytes(const api::RunRecordSpec& record, const Captures& captures);
+int64_t reported_bytes(const api::RunRecordSpec& record, const HeldCaptures& captures);
 // What the run holds now, plus what it may still store.
-int64_t committed_bytes(const api::RunRecordSpec& record, const Captures& captures);
+int64_t committed_bytes(const api::RunRecordSpec& record, const HeldCaptures& captures);
 
-// What is left of the session's budget and the cluster's.
+// What is left of the session's budget and the cluster's. Continuous sessions would fill the cluster's for
+// good, so they leave a quarter of it to timed ones.
 class Headroom {
  public:
-  Headroom(const Limits& limits, int64_t session_bytes, int64_t cluster_bytes);
+  Headroom(const Limits& limits, int64_t session_bytes, int64_t cluster_bytes, bool continuous = false);
 
   [[nodiscard]] int64_t available() const { return available_; }
   // A first grant for each of so many new nodes: enough for a usual window, while leaving half for others.

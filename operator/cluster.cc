@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/kube/json.h"
 #include "operator/agent_pod.h"
+#include "operator/targets.h"
 
 namespace podprof::control {
 namespace {
@@ -48,7 +51,7 @@ Cluster::Cluster(std::shared_ptr<kube::Client> api_client, const Config& setting
       }),
       pods(std::bind_front(&Cluster::on_pod, this)),
       nodes_(std::bind_front(&Cluster::on_node, this)),
-      namespaces_([this](auto* before, auto* after) { wake_sessions_in(either(before, after).meta.name); }),
+      namespaces_(std::bind_front(&Cluster::on_namespace, this)),
       jobs_([this](const Metadata* before, const Metadata* after) {
         if (before == nullptr) wake_sessions_in(after->meta.ns);
       }) {}
@@ -75,7 +78,13 @@ std::vector<Shared<Pod>> Cluster::pods_in(const std::string& ns) const {
 
 std::optional<Error> Cluster::agent_problem(const std::string& node) const {
   const std::vector<Shared<Pod>> agents = agents_on(node);
-  if (!agents.empty()) return problem_of_agent(*agents.front());
+  // During an upgrade there are two, and the one that runs does the work.
+  if (std::ranges::any_of(agents, [](const auto& agent) { return !agent->containers.empty(); }))
+    return std::nullopt;
+  for (const Shared<Pod>& agent : agents) {
+    if (std::optional<Error> problem = problem_of_agent(*agent)) return problem;
+  }
+  if (!agents.empty()) return std::nullopt;
   if (!config.starts_agents()) {
     return Error{"AgentMissing", "the agent DaemonSet has no pod on this node",
                  fmt::format("check the chart's agent.nodeSelector and agent.tolerations, and `kubectl -n {} "
@@ -103,8 +112,8 @@ std::vector<Shared<api::RunRecord>> Cluster::records_of(const std::string& sessi
   return found;
 }
 
-Captures Cluster::captures_of(const std::string& session_key) const {
-  Captures found = captures.with_prefix(config.install_namespace + "/" + session_prefix(session_key));
+HeldCaptures Cluster::captures_of(const std::string& session_key) const {
+  HeldCaptures found = captures.with_prefix(config.install_namespace + "/" + session_prefix(session_key));
   std::erase_if(found,
                 [&](const auto& capture) { return capture->spec.session.session_key() != session_key; });
   return found;
@@ -114,13 +123,13 @@ Shared<api::RunRecord> Cluster::record_of(const api::RunRef& run) const {
   return records.find(config.install_namespace + "/" + record_name(run));
 }
 
-Captures Cluster::captures_of(const api::RunRef& run) const {
-  Captures found = captures.with_prefix(config.install_namespace + "/" + record_name(run) + "-");
+HeldCaptures Cluster::captures_of(const api::RunRef& run) const {
+  HeldCaptures found = captures.with_prefix(config.install_namespace + "/" + record_name(run) + "-");
   std::erase_if(found, [&](const auto& capture) { return capture->spec.session != run; });
   return found;
 }
 
-Captures Cluster::captures_on(const std::string& node) const {
+HeldCaptures Cluster::captures_on(const std::string& node) const {
   return look_up(capture_keys_, captures, node);
 }
 
@@ -193,8 +202,8 @@ void Cluster::on_capture(const api::NodeCapture* before, const api::NodeCapture*
 
 void Cluster::on_pod(const Pod* before, const Pod* after) {
   if (before != nullptr && after != nullptr && same_to_us(before->meta, after->meta) &&
-      std::tie(before->node, before->containers, before->ended, before->trouble) ==
-          std::tie(after->node, after->containers, after->ended, after->trouble)) {
+      std::tie(before->node, before->containers, before->ended, before->ready, before->trouble) ==
+          std::tie(after->node, after->containers, after->ended, after->ready, after->trouble)) {
     return;
   }
   const Pod& pod = either(before, after);
@@ -203,7 +212,19 @@ void Cluster::on_pod(const Pod* before, const Pod* after) {
     agent_queue.add(pod.node);
     wake_sessions_on(pod.node);
   }
-  wake_sessions_in(pod.meta.ns);
+  // A pass reads every pod of a namespace, so waking all of its sessions for each pod would cost the square.
+  wake_sessions_in(pod.meta.ns, [&](const api::TargetSpec& target) {
+    return concerns(target, pod, *this) || (before != nullptr && concerns(target, *before, *this));
+  });
+}
+
+void Cluster::on_namespace(const Metadata* before, const Metadata* after) {
+  const std::string& name = either(before, after).meta.name;
+  wake_sessions_in(name);
+  if (after != nullptr) return;
+  for (const auto& record : records.with_prefix()) {
+    if (record->spec.session.ns == name) record_queue.add(record->meta.key());
+  }
 }
 
 void Cluster::on_node(const Node* before, const Node* after) {
@@ -217,13 +238,15 @@ void Cluster::on_node(const Node* before, const Node* after) {
   }
 }
 
-void Cluster::wake_sessions_in(const std::string& ns) {
-  for (const auto& session : sessions.with_prefix(ns + "/")) {
-    if (!session->status.finished()) session_queue.add(session->meta.key(), kSettle);
-  }
+void Cluster::wake_sessions_in(const std::string& ns,
+                               const std::function<bool(const api::TargetSpec&)>& cares) {
+  const auto wake = [&](const api::ProfileSession& session) {
+    if (!session.status.finished() && (!cares || cares(session.spec.target)))
+      session_queue.add(session.meta.key(), kSettle);
+  };
+  for (const auto& session : sessions.with_prefix(ns + "/")) wake(*session);
   for (const auto& session : sessions.with_prefix(config.install_namespace + "/")) {
-    const bool reaches = session->spec.target.leaves_namespace() && !session->status.finished();
-    if (reaches) session_queue.add(session->meta.key(), kSettle);
+    if (session->spec.target.leaves_namespace()) wake(*session);
   }
 }
 

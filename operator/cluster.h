@@ -38,10 +38,10 @@ class Cluster : public ClusterView {
 
   // Of every session that has had this namespace and name.
   [[nodiscard]] std::vector<Shared<api::RunRecord>> records_of(const std::string& session_key) const;
-  [[nodiscard]] Captures captures_of(const std::string& session_key) const;
+  [[nodiscard]] HeldCaptures captures_of(const std::string& session_key) const;
   [[nodiscard]] Shared<api::RunRecord> record_of(const api::RunRef& run) const;
-  [[nodiscard]] Captures captures_of(const api::RunRef& run) const;
-  [[nodiscard]] Captures captures_on(const std::string& node) const;
+  [[nodiscard]] HeldCaptures captures_of(const api::RunRef& run) const;
+  [[nodiscard]] HeldCaptures captures_on(const std::string& node) const;
   [[nodiscard]] std::vector<Shared<Pod>> agents_on(const std::string& node) const;
   // Null if the run's session is gone or going.
   [[nodiscard]] Shared<api::ProfileSession> session_of(const api::RunRef& run) const;
@@ -71,7 +71,7 @@ class Cluster : public ClusterView {
 
   kube::Cache<api::ProfileSession> sessions;
   kube::Cache<api::ProfileSchedule> schedules;
-  kube::Cache<api::NodeCapture> captures;
+  kube::Cache<HeldCapture> captures;
   kube::Cache<api::RunRecord> records;
   kube::Cache<Pod> pods;
 
@@ -87,8 +87,10 @@ class Cluster : public ClusterView {
   void on_session(const api::ProfileSession* before, const api::ProfileSession* after);
   void on_capture(const api::NodeCapture* before, const api::NodeCapture* after);
   void on_pod(const Pod* before, const Pod* after);
+  void on_namespace(const Metadata* before, const Metadata* after);
   void on_node(const Node* before, const Node* after);
-  void wake_sessions_in(const std::string& ns);
+  // Those that reach into the namespace, and of which `cares` holds if it is given.
+  void wake_sessions_in(const std::string& ns, const std::function<bool(const api::TargetSpec&)>& cares = {});
   void wake_sessions_on(const std::string& node);
 
   kube::Cache<Node> nodes_;

@@ -67,6 +67,21 @@ Result<StoreConfig> read_store(const std::string& name, const YAML::Node& node) 
   return store;
 }
 
+Result<BackendConfig> read_backend(const std::string& name, const YAML::Node& node) {
+  if (node["otlp"].IsDefined() == node["pyroscope"].IsDefined())
+    return bad_input("a backend needs either pyroscope or otlp settings");
+  BackendConfig backend{.ref = {.name = name, .protocol = node["otlp"].IsDefined() ? "otlp" : "pyroscope"}};
+  const YAML::Node settings = node[backend.ref.protocol];
+  PODPROF_TRY(read(node, "namespaces", backend.namespaces));
+  PODPROF_TRY(read(settings, "endpoint", backend.ref.endpoint));
+  PODPROF_TRY(read(settings, "caBundle", backend.ref.ca_bundle));
+  PODPROF_TRY(read(settings, "headersSecret", backend.ref.headers_secret));
+  PODPROF_TRY(read(settings, "maxSamples", backend.ref.max_samples));
+  PODPROF_TRY(read_size(settings, "maxBytes", backend.ref.max_bytes));
+  PODPROF_TRY(http::parse_url(backend.ref.endpoint));
+  return backend;
+}
+
 Result<Config> read_config(const YAML::Node& root) {
   Config config;
   PODPROF_TRY(read(root, "namespace", config.install_namespace));
@@ -82,6 +97,12 @@ Result<Config> read_config(const YAML::Node& root) {
     if (!store) return store.error().within("stores." + name);
     config.stores[name] = *store;
   }
+  for (const auto& entry : root["backends"]) {
+    const auto name = entry.first.as<std::string>();
+    const Result<BackendConfig> backend = read_backend(name, entry.second);
+    if (!backend) return backend.error().within("backends." + name);
+    config.backends[name] = *backend;
+  }
   if (config.install_namespace.empty()) return bad_input("`namespace` is missing");
   if (!config.stores.contains(config.default_store)) {
     return bad_input(fmt::format("defaultStore \"{}\" is not among the stores", config.default_store));
@@ -89,8 +110,8 @@ Result<Config> read_config(const YAML::Node& root) {
   return config;
 }
 
-bool admits(const StoreConfig& store, const std::string& ns) {
-  return store.namespaces.empty() || std::ranges::count(store.namespaces, ns) > 0;
+bool admits(const auto& place, const std::string& ns) {
+  return place.namespaces.empty() || std::ranges::count(place.namespaces, ns) > 0;
 }
 
 std::string store_remedy(const Config& config, const std::string& ns) {
@@ -107,6 +128,34 @@ std::string store_remedy(const Config& config, const std::string& ns) {
 const StoreConfig* Config::store_for(const api::SessionSpec& spec) const {
   const auto found = stores.find(spec.output.store.empty() ? default_store : spec.output.store);
   return found == stores.end() ? nullptr : &found->second;
+}
+
+Result<api::BackendRef> Config::backend_for(const std::string& ns, const std::string& name) const {
+  const auto found = backends.find(name);
+  if (found != backends.end() && admits(found->second, ns)) return found->second.ref;
+  std::vector<std::string> usable;
+  for (const auto& [other, backend] : backends) {
+    if (admits(backend, ns)) usable.push_back(other);
+  }
+  const std::string remedy = usable.empty() ? "ask the administrator for a backend"
+                                            : "set output.push to some of: " + absl::StrJoin(usable, ", ");
+  if (found == backends.end()) return Error{"UnknownBackend", "there is no backend named " + name, remedy};
+  return Error{"BackendNotAllowed", fmt::format("namespace {} may not use backend {}", ns, name), remedy};
+}
+
+api::StoreRef Config::renewed(const api::StoreRef& ref) const {
+  const auto namesake = stores.find(ref.name);
+  if (namesake != stores.end() && namesake->second.for_operator.is_same_place(ref))
+    return namesake->second.for_operator;
+  for (const auto& [name, store] : stores) {
+    if (store.for_operator.is_same_place(ref)) return store.for_operator;
+  }
+  return ref;
+}
+
+bool is_refusal(const std::string& reason) {
+  return reason == "NotAllowed" || reason == "LimitExceeded" || reason == "UnknownStore" ||
+         reason == "StoreNotAllowed";
 }
 
 Result<Config> parse_config(const std::string& yaml) {

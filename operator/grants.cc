@@ -11,7 +11,7 @@ namespace {
 
 int64_t committed_by(const Cluster& cluster, const api::RunRecord& record) {
   return committed_bytes(record.spec,
-                         record.spec.closed() ? Captures() : cluster.captures_of(record.spec.session));
+                         record.spec.closed() ? HeldCaptures() : cluster.captures_of(record.spec.session));
 }
 
 // Deletes the session's oldest windows, of any run, until `bytes` are freed or none are left.
@@ -41,18 +41,19 @@ Headroom headroom_of(const Cluster& cluster, const api::RunRef& run) {
   for (const auto& record : cluster.records_of(run.session_key())) {
     if (record->spec.session.uid == run.uid) session_bytes += committed_by(cluster, *record);
   }
-  return {cluster.config.limits, session_bytes, cluster_config_map_bytes(cluster)};
+  const auto session = cluster.session_of(run);
+  return {cluster.config.limits, session_bytes, cluster_config_map_bytes(cluster),
+          session && session->spec.continuous()};
 }
 
 Result<kube::Time> answer_grant_requests(Cluster& cluster, const api::RunRef& run) {
-  Captures asking = cluster.captures_of(run);
+  HeldCaptures asking = cluster.captures_of(run);
   const size_t nodes = asking.size();
   std::erase_if(asking, [](const auto& capture) { return !wants_more(*capture); });
   if (asking.empty()) return kube::Time::max();
 
-  const Limits& limits = cluster.config.limits;
-  const int64_t budget = std::min(limits.config_map_bytes_per_session, limits.config_map_bytes_total);
   const bool continuous = asking.front()->spec.duration == api::kContinuous;
+  const int64_t budget = Headroom(cluster.config.limits, 0, 0, continuous).available();
   int64_t needed = 0;
   for (const auto& capture : asking) {
     // Nothing is dropped for a window that could never fit.
@@ -69,7 +70,7 @@ Result<kube::Time> answer_grant_requests(Cluster& cluster, const api::RunRef& ru
 
   kube::Time next = kube::Time::max();
   for (const auto& capture : asking) {
-    api::CaptureSpec spec = capture->spec;
+    api::CaptureSpec spec = capture->whole().spec;
     if (const std::optional<int64_t> granted = headroom.grant(*capture, nodes)) {
       spec.output.granted_bytes = *granted;
     } else if (!continuous || spec.stop) {

@@ -8,6 +8,7 @@ namespace phase = api::phase;
 // How long past a run's end we wait for a node's last window.
 constexpr Duration kLostNodePatience = std::chrono::seconds(10);
 constexpr Duration kSilentAgentPatience = std::chrono::minutes(2);
+constexpr Duration kCatchUpPatience = std::chrono::minutes(30);
 
 Error node_lost(const std::string& node, const char* how) {
   return {"NodeLost", "node " + node + " " + how, "profile again once its pods run elsewhere"};
@@ -38,6 +39,8 @@ Time patience_for_results(const api::NodeCapture& capture, const Node& node, con
   if (end == Time::max()) return end;
   Duration patience = capture.backlogged() ? kUploadPatience : kSilentAgentPatience;
   if (!node.ready) patience = kLostNodePatience;
+  // An agent that is storing its backlog may have begun at the end of its patience.
+  if (node.ready && capture.status.reason == "CatchingUp") patience = kCatchUpPatience;
   return kube::after(std::max(end, clock.observing_since), patience);
 }
 
@@ -53,10 +56,14 @@ NodeVerdict judge_node(const api::NodeCapture& capture, const ClusterView& clust
   const api::CaptureStatus& status = capture.status;
   const std::string& name = capture.spec.node_name;
   const bool started = status.start_time != kube::kNoTime;
-  const Time end = started ? std::min(capture.spec.end_for(status.start_time), clock.stop) : Time::max();
+  const Shared<Node> node = cluster.node(name);
+  const Time covered = std::max(status.covered_until, status.start_time);
+  Time end = started ? std::min(capture.spec.end_for(status.start_time), clock.stop) : Time::max();
+  // A node that has left a continuous session took its pods with it, so it lacks only its last window.
+  if (!node && end != Time::max() && capture.spec.duration == api::kContinuous)
+    end = std::min(end, kube::after(covered, capture.spec.window));
   const auto verdict = [&](const char* phase, const Error& why = {}, Time changes_at = Time::max()) {
     NodeVerdict result{{name, phase, why.reason, why.describe(), status.tally.quality.samples}, changes_at};
-    const Time covered = std::max(status.covered_until, status.start_time);
     if (result.state.phase == phase::kFailed && end != Time::max() && covered < end) {
       result.unreported = {name, covered, end, why.reason};
     }
@@ -64,7 +71,6 @@ NodeVerdict judge_node(const api::NodeCapture& capture, const ClusterView& clust
   };
   if (status.finished()) return verdict(status.phase.c_str(), {status.reason, status.message});
 
-  const Shared<Node> node = cluster.node(name);
   if (capture.at_rest()) return verdict(clock.over() || !node ? phase::kSucceeded : phase::kIdle);
   if (!node) return verdict(phase::kFailed, node_lost(name, "was deleted"));
 

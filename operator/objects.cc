@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/api/names.h"
 #include "common/kube/json.h"
+#include "common/kube/ready.h"
 
 namespace podprof::control {
 namespace {
@@ -73,7 +76,10 @@ Pod Pod::from_json(const Json& object) {
     add_running(at(spec, {"ephemeralContainers"}), at(status, {"ephemeralContainerStatuses"}),
                 pod.containers);
   }
-  if (pod.is_agent()) note_trouble(status, pod);
+  if (pod.is_agent()) {
+    note_trouble(status, pod);
+    pod.ready = kube::is_ready(object);
+  }
   return pod;
 }
 
@@ -83,13 +89,10 @@ bool Pod::is_agent() const {
 }
 
 Node Node::from_json(const Json& object) {
-  Node node{.meta = slim_metadata(object)};
+  Node node{.meta = slim_metadata(object), .ready = kube::is_ready(object)};
   for (const Json& address : at(object, {"status", "addresses"})) {
     if (node.address.empty() && text_at(address, {"type"}) == "InternalIP")
       node.address = text_at(address, {"address"});
-  }
-  for (const Json& condition : at(object, {"status", "conditions"})) {
-    if (text_at(condition, {"type"}) == "Ready") node.ready = text_at(condition, {"status"}) == "True";
   }
   return node;
 }

@@ -30,6 +30,7 @@ struct Pod {
   std::string node;
   std::vector<RunningContainer> containers;
   bool ended = false;
+  bool ready = false;  // kept for agents only
   // Why it does not run, in the kubelet's words. Kept for agents only.
   std::string trouble;
   std::string trouble_detail;

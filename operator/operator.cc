@@ -20,7 +20,9 @@ constexpr service::Gauge kConfigMapBytes{"podprof_configmap_bytes", "ConfigMap r
 constexpr service::Counter kApiWrites{"podprof_api_writes_total", "Writes by the reconcilers."};
 constexpr service::Counter kReconciles{"podprof_reconciles_total", "Passes, by reconciler and result."};
 
-std::jthread start(const char* name, kube::WorkQueue& queue, kube::WorkQueue::Reconcile reconcile) {
+// All reconcilers end with the term, so that none goes on writing while another is slow to stop.
+std::jthread start(const char* name, kube::WorkQueue& queue, kube::WorkQueue::Reconcile reconcile,
+                   const std::stop_token& term) {
   auto observed = [name, reconcile = std::move(reconcile)](const std::string& key) {
     Result<kube::Revisit> outcome = reconcile(key);
     // Losing a race to another writer is routine: the next pass sees what it wrote.
@@ -36,8 +38,7 @@ std::jthread start(const char* name, kube::WorkQueue& queue, kube::WorkQueue::Re
                                      : "failed"}});
     return outcome;
   };
-  return std::jthread(
-      [&queue, observed = std::move(observed)](const std::stop_token& stop) { queue.run(observed, stop); });
+  return std::jthread([&queue, term, observed = std::move(observed)] { queue.run(observed, term); });
 }
 
 void publish_gauges(const Cluster& cluster) {
@@ -59,15 +60,17 @@ void lead(const std::shared_ptr<kube::Client>& client, const Config& config, con
   uint64_t writes = client->writes_sent();
   SessionReconciler sessions(cluster, identity);
   AgentReconciler agents(cluster);
+  Sweeper sweeper(cluster, stop);
   const auto reconcile_agent = [&](const std::string& node) {
     return config.starts_agents() ? agents.reconcile(node) : kube::Revisit();
   };
   const std::array threads{
-      start("session", cluster.session_queue, std::bind_front(&SessionReconciler::reconcile, &sessions)),
-      start("agent", cluster.agent_queue, reconcile_agent),
-      start("results", cluster.record_queue, std::bind_front(sweep, std::ref(cluster))),
+      start("session", cluster.session_queue, std::bind_front(&SessionReconciler::reconcile, &sessions),
+            stop),
+      start("agent", cluster.agent_queue, reconcile_agent, stop),
+      start("results", cluster.record_queue, std::bind_front(&Sweeper::reconcile, &sweeper), stop),
       start("schedule", cluster.schedule_queue,
-            std::bind_front(reconcile_schedule, std::ref(cluster), identity))};
+            std::bind_front(reconcile_schedule, std::ref(cluster), identity), stop)};
   service::set(kLeader, 1);
   do {
     publish_gauges(cluster);

@@ -88,12 +88,22 @@ SchedulePlan plan_schedule(const api::ProfileSchedule& schedule,
   } else if (spec.starting_deadline_seconds &&
              now > due + std::chrono::seconds(*spec.starting_deadline_seconds)) {
     plan.missed = due;
-  } else if (active.empty() || spec.concurrency_policy != "Forbid") {
+  } else if (active.empty() || spec.concurrency_policy == "Replace" ||
+             (spec.concurrency_policy == "Allow" &&
+              !spec.session.spec.continuous())) {  // or they would pile up
     if (spec.concurrency_policy == "Replace") plan.stop = active;
     plan.create = std::move(session);
     plan.status.last_schedule_time = due;
   }
   return plan;
+}
+
+void note_refusal(SchedulePlan& plan, const api::ProfileSchedule& schedule, const Error& why, Time now) {
+  plan.status.last_schedule_time = schedule.status.last_schedule_time;
+  plan.status.conditions = schedule.status.conditions;
+  announce(plan.status, schedule.meta.generation, false,
+           {"SessionRefused", kube::clip(why.message, 1000), "make room in the quota, or lower historyLimit"},
+           now);
 }
 
 }  // namespace podprof::control

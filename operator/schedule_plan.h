@@ -19,5 +19,7 @@ struct SchedulePlan {
 // What a schedule should do now, given the sessions that it owns. No effects.
 SchedulePlan plan_schedule(const api::ProfileSchedule& schedule,
                            std::vector<Shared<api::ProfileSession>> owned, kube::Time now);
+// The API server has refused `plan.create`, so it stays due.
+void note_refusal(SchedulePlan& plan, const api::ProfileSchedule& schedule, const Error& why, kube::Time now);
 
 }  // namespace podprof::control

@@ -16,7 +16,7 @@ Result<kube::Revisit> reconcile_schedule(Cluster& cluster, const std::string& id
     const kube::OwnerReference* owner = session->meta.controller();
     return owner == nullptr || owner->uid != meta.uid;
   });
-  const SchedulePlan plan = plan_schedule(*schedule, std::move(owned), kube::now());
+  SchedulePlan plan = plan_schedule(*schedule, std::move(owned), kube::now());
 
   kube::Client& client = *cluster.client;
   const auto record = [&](const kube::Event& event) {
@@ -26,6 +26,7 @@ Result<kube::Revisit> reconcile_schedule(Cluster& cluster, const std::string& id
     PODPROF_TRY(
         client.merge_patch(api::kProfileSessions, meta.ns, session->meta.name, {{"spec", {{"stop", true}}}}));
   }
+  bool refused = false;
   if (plan.create) {
     const Result<kube::Json> created = client.create(api::kProfileSessions, api::to_json(*plan.create));
     if (created) {
@@ -33,7 +34,8 @@ Result<kube::Revisit> reconcile_schedule(Cluster& cluster, const std::string& id
       record({false, "SessionCreated", "created session " + plan.create->meta.name});
     } else if (created.error().kind != ErrorKind::kRetry) {
       record({true, "SessionRefused", created.error().message});
-      return kube::Revisit(std::chrono::minutes(1));
+      note_refusal(plan, *schedule, created.error(), kube::now());
+      refused = true;
     } else if (!kube::is_conflict(created.error())) {
       return created.error();
     }
@@ -51,6 +53,7 @@ Result<kube::Revisit> reconcile_schedule(Cluster& cluster, const std::string& id
   for (const auto& session : plan.remove) {
     PODPROF_TRY(client.remove(api::kProfileSessions, meta.ns, session->meta.name, session->meta.uid));
   }
+  if (refused) return kube::Revisit(std::chrono::minutes(1));
   if (plan.status.next_schedule_time == kube::kNoTime) return kube::Revisit();
   return kube::Revisit(plan.status.next_schedule_time - kube::now());
 }

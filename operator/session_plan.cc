@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/base/words.h"
+
 #include "operator/session_status.h"
 #include "operator/targets.h"
 
@@ -14,10 +16,8 @@ namespace phase = api::phase;
 
 // A node that would join with less of the run left than this is not worth an agent.
 constexpr Duration kShortestStint = std::chrono::seconds(1);
-
-std::string counted(uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+// How many nodes that have no targets any more a continuous session still counts in its status.
+constexpr size_t kRememberedNodes = 100;
 
 Error paused() {
   return {"Paused", "the administrator has paused all profiling",
@@ -38,7 +38,9 @@ class Planner {
       revisit_at(verdicts_.back().changes_at);
     }
     summarise(plan_.status, facts_.captures, verdicts_, resolution_.notices);
-    announce(plan_.status, facts_.session, is_done() ? ending() : progress(), facts_.now);
+    list_backends(plan_.status, facts_.session, facts_.config);
+    announce(plan_.status, facts_.session, with_push_trouble(is_done() ? ending() : progress(), plan_.status),
+             facts_.now);
     return std::move(plan_);
   }
 
@@ -105,21 +107,26 @@ class Planner {
     const NodeWork work = has_work ? found->second : NodeWork{};
     spec.targets = work.targets;
     spec.whole_node = has_work && spec_.target.whole_node;
+    spec.allowed_pods = work.allowed_pods;
     spec.excluded_containers = work.excluded_containers;
     spec.node_labels = work.node_labels;
     spec.window = spec_.window;
     spec.output.store = facts_.config.store_for(spec_)->for_agents;
     spec.output.retain = spec_.output.retains();
+    spec.output.push.clear();
+    for (const std::string& name : std::set(spec_.output.push.begin(), spec_.output.push.end())) {
+      if (auto backend = facts_.config.backend_for(facts_.session.meta.ns, name))
+        spec.output.push.push_back(*std::move(backend));
+    }
     return spec;
   }
 
   void plan_captures() {
+    forget_departed_nodes();
     std::set<std::string> covered;
     for (const Shared<api::NodeCapture>& capture : facts_.captures) {
       covered.insert(capture->spec.node_name);
-      if (is_long_gone(*capture)) {
-        plan_.forget.push_back(capture);
-      } else if (!capture->status.finished()) {
+      if (!capture->status.finished() && std::ranges::count(plan_.forget, capture) == 0) {
         api::CaptureSpec wanted = refreshed(capture->spec);
         // A node that had lost its targets before it began joins late like any other.
         if (capture->at_rest() && wanted.has_work() && clock_.end != Time::max())
@@ -141,12 +148,20 @@ class Planner {
   }
 
   // Keeps a continuous session on an autoscaled cluster from gathering nodes for ever.
-  [[nodiscard]] bool is_long_gone(const api::NodeCapture& capture) const {
-    const std::string& node = capture.spec.node_name;
-    const Time last_heard = std::max(capture.status.covered_until, capture.meta.creation_time);
-    return spec_.continuous() && !stopping() && !facts_.config.paused && !resolution_.nodes.contains(node) &&
-           (capture.at_rest() || !facts_.cluster.node(node)) &&
-           facts_.now > kube::after(last_heard, spec_.output.retention);
+  void forget_departed_nodes() {
+    if (!spec_.continuous() || stopping() || facts_.config.paused) return;
+    std::multimap<Time, Shared<api::NodeCapture>> by_last_word;
+    for (const Shared<api::NodeCapture>& capture : facts_.captures) {
+      const std::string& node = capture->spec.node_name;
+      if (!resolution_.nodes.contains(node) && (capture->at_rest() || !facts_.cluster.node(node)))
+        by_last_word.emplace(std::max(capture->status.covered_until, capture->meta.creation_time), capture);
+    }
+    for (const auto& [last_heard, capture] : by_last_word) {
+      if (by_last_word.size() - plan_.forget.size() > kRememberedNodes ||
+          facts_.now > kube::after(last_heard, spec_.output.retention)) {
+        plan_.forget.push_back(capture);
+      }
+    }
   }
 
   [[nodiscard]] bool any_node(const char* phase) const {
@@ -201,6 +216,16 @@ class Planner {
     // Without uprobes, a type that was asked for is wholly missing on some node.
     if (const auto notice = notice_among({"UprobesRestricted", "UprobesUnavailable"}))
       return {troubled, notice->reason, notice->message};
+    if (status.samples == 0 && status.quality) {
+      const auto& gaps = status.quality->gaps;
+      const auto gap =
+          std::ranges::find_if(gaps, [](const auto& each) { return each.reason.starts_with("Spool"); });
+      if (gap != gaps.end()) {
+        return {
+            phase::kFailed, gap->reason,
+            "the windows could not be kept on " + gap->node + ": check its disk, or raise agent.spoolSize"};
+      }
+    }
     if (status.samples == 0) return {phase::kSucceeded, "NoSamples", explain_no_samples()};
     std::string message = fmt::format("{} from {} on {}", counted(status.samples, "sample"),
                                       counted(status.pods, "pod"), counted(status.nodes.total, "node"));
@@ -230,6 +255,7 @@ class Planner {
 
   [[nodiscard]] Headline progress() const {
     const char* current = started() ? phase::kRunning : phase::kPending;
+    if (refusal_) return {current, refusal_->reason, refusal_->describe()};
     if (stopping()) return {current, "Stopping", "waiting for the last results"};
     if (facts_.config.paused) return {current, "Paused", paused().describe()};
     const auto is_well = [](const NodeVerdict& node) {
@@ -263,8 +289,11 @@ bool needs_new_run(const api::ProfileSession& session, const Config& config) {
   if (status.run_hash != api::run_hash(session.spec)) return true;
   // Correcting a store's name would otherwise do nothing, as `output` is not part of a run's identity.
   const std::string reason = headline_of(status).reason;
-  return (reason == "UnknownStore" || reason == "StoreNotAllowed") &&
-         status.observed_generation != session.meta.generation && !refusal_of(session, config);
+  const bool corrected = (reason == "UnknownStore" || reason == "StoreNotAllowed") &&
+                         status.observed_generation != session.meta.generation;
+  // A continuous session is meant to run whenever it may.
+  const bool resumes = session.spec.continuous() && !session.spec.stop && is_refusal(reason);
+  return (corrected || resumes) && !refusal_of(session, config);
 }
 
 api::SessionStatus begin_run(const api::ProfileSession& session, Time now) {

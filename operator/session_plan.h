@@ -25,8 +25,7 @@ struct RunPlan {
   api::SessionStatus status;
   std::vector<api::CaptureSpec> create;
   std::vector<api::NodeCapture> update;
-  std::vector<Shared<api::NodeCapture>>
-      forget;  // nodes that left so long ago that their results have expired
+  std::vector<Shared<api::NodeCapture>> forget;  // nodes that left long ago
   Time revisit_at = Time::max();
 };
 

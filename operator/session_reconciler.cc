@@ -21,11 +21,18 @@ constexpr service::Counter kRunsFinished{"podprof_runs_finished_total",
 constexpr size_t kWritesPerPass = 100;
 // A session that spans many nodes is planned less often, or their reports would cost the square of their
 // number.
-constexpr Duration kRestPerNode = std::chrono::microseconds(500);
+constexpr Duration kRestPerNode = std::chrono::milliseconds(10);
+constexpr Duration kLongestRest = std::chrono::milliseconds(500);
 
 template <typename T>
 std::span<const T> one_turn(const std::vector<T>& writes) {
   return std::span(writes).first(std::min(writes.size(), kWritesPerPass));
+}
+
+// Readers visit every entry, so a place that was listed twice would count twice.
+void add_place(std::vector<api::StoreRef>& places, const api::StoreRef& place) {
+  if (std::ranges::none_of(places, std::bind_front(&api::StoreRef::is_same_place, &place)))
+    places.push_back(place);
 }
 
 bool is_worrying(const Headline& headline) {
@@ -45,10 +52,13 @@ Result<kube::Revisit> SessionReconciler::reconcile(const std::string& key) {
   if (resting_until_.contains(key)) return kube::Revisit(resting_until_[key] - now);
 
   const Result<Time> next = pass(key);
-  resting_until_[key] = kube::after(kube::now(), kRestPerNode * cluster_.captures_of(key).size());
+  const Duration rest = kRestPerNode * std::ssize(cluster_.captures_of(key));
+  resting_until_[key] = kube::after(kube::now(), std::min(rest, kLongestRest));
   if (!next) {
     // While we cannot reach the API server, agents probably cannot either.
-    if (next.error().code == 0 || next.error().code >= 429) observing_since_ = kube::now();
+    // Other errors may be one namespace's own, as from a broken webhook.
+    const int code = next.error().code;
+    if (code == 0 || code == 429 || code == 503) observing_since_ = kube::now();
     return next.error();
   }
   if (*next == Time::max()) return kube::Revisit();
@@ -87,11 +97,13 @@ Result<Time> SessionReconciler::advance(const api::ProfileSession& session) {
   RunFacts facts{.session = session,
                  .config = cluster_.config,
                  .cluster = cluster_,
-                 .captures = cluster_.captures_of(session.current_run()),
                  .now = kube::now(),
                  .observing_since = observing_since_};
-  if (facts.captures.empty() && !session.status.finished())
-    facts.other_sessions_capturing = sessions_capturing();
+  if (!session.status.finished()) {
+    for (const auto& capture : cluster_.captures_of(session.current_run()))
+      facts.captures.push_back(std::make_shared<api::NodeCapture>(capture->whole()));
+    if (facts.captures.empty()) facts.other_sessions_capturing = sessions_capturing();
+  }
   const RunPlan plan = plan_run(facts);
 
   // A stop is recorded before any agent hears of it, so that taking it back cannot leave half of them
@@ -122,9 +134,9 @@ Result<> SessionReconciler::keep_records(const api::ProfileSession& session, boo
     spec.retention = session.spec.output.retention;
     spec.retain = session.spec.output.retains();
     const bool is_used = about_to_capture && spec.session == run && session.status.stop_time == kube::kNoTime;
-    if (is_used && store != nullptr && std::ranges::count(spec.stores, store->for_operator) == 0) {
-      spec.stores.push_back(store->for_operator);
-    }
+    for (const api::StoreRef& earlier : std::exchange(spec.stores, {}))
+      add_place(spec.stores, cluster_.config.renewed(earlier));
+    if (is_used && store != nullptr) add_place(spec.stores, store->for_operator);
     return spec;
   };
   if (about_to_capture && !cluster_.record_of(run)) {
@@ -181,7 +193,7 @@ Result<Time> SessionReconciler::wind_down(const api::RunRef& run) {
   if (is_current && !session->status.finished()) return Time::max();
 
   const auto record = cluster_.record_of(run);
-  const Captures captures = cluster_.captures_of(run);
+  const HeldCaptures captures = cluster_.captures_of(run);
   if (record && !record->spec.closed()) {
     const bool wants_last_window = !is_current && (session || record->spec.retain);
     const Time now = kube::now();
@@ -190,9 +202,9 @@ Result<Time> SessionReconciler::wind_down(const api::RunRef& run) {
     bool waiting = false;
     for (const auto& capture : captures) {
       if (!wants_last_window || capture->at_rest() || !cluster_.node(capture->spec.node_name)) continue;
-      api::CaptureSpec spec = capture->spec;
-      spec.stop = true;
       if (!capture->spec.stop) {
+        api::CaptureSpec spec = capture->whole().spec;
+        spec.stop = true;
         PODPROF_TRY(cluster_.update(capture->meta, spec));
       }
       waiting = waiting || capture->status.start_time != kube::kNoTime;
@@ -230,7 +242,7 @@ Result<> SessionReconciler::write_status(const api::ProfileSession& session, api
     if (record->spec.session.uid != session.meta.uid) continue;
     for (api::StoreRef store : record->spec.stores) {
       store.credentials_secret.clear();
-      if (std::ranges::count(artifacts.stores, store) == 0) artifacts.stores.push_back(std::move(store));
+      add_place(artifacts.stores, store);
     }
   }
   artifacts.expired = artifacts.total > 0 && status.finished() && !cluster_.record_of(session.current_run());

@@ -56,7 +56,8 @@ void announce(api::SessionStatus& status, const api::ProfileSession& session, co
   const bool finished =
       failed || headline.phase == phase::kSucceeded || headline.phase == phase::kPartiallySucceeded;
   const bool serving = session.spec.continuous() && headline.reason == "Capturing";
-  const bool ready = session.spec.readiness == "Accepted" || (finished && !failed) || serving;
+  const bool cut_off = session.spec.continuous() && is_refusal(headline.reason);
+  const bool ready = session.spec.readiness == "Accepted" || (finished && !failed && !cut_off) || serving;
 
   std::vector<kube::Condition> conditions;
   const auto add = [&](const char* type, bool holds, bool explained) {
@@ -109,6 +110,30 @@ void summarise(api::SessionStatus& status, const std::vector<Shared<api::NodeCap
   status.artifacts.total = tally.artifact_count;
   status.artifacts.bytes = tally.artifact_bytes;
   status.artifacts.items = tally.artifacts;
+  status.push = tally.pushes;
+}
+
+void list_backends(api::SessionStatus& status, const api::ProfileSession& session, const Config& config) {
+  const std::vector<api::PushTally> reported = std::exchange(status.push, {});
+  for (const std::string& name : session.spec.output.push) {
+    if (std::ranges::count(status.push, name, &api::PushTally::name) > 0) continue;
+    const auto found = std::ranges::find(reported, name, &api::PushTally::name);
+    api::PushTally& push = status.push.emplace_back(found == reported.end() ? api::PushTally{name} : *found);
+    if (const auto backend = config.backend_for(session.meta.ns, name); !backend) {
+      push.reason = backend.error().reason;
+      push.message = backend.error().describe();
+    }
+  }
+}
+
+Headline with_push_trouble(Headline headline, const api::SessionStatus& status) {
+  const bool over = headline.phase != phase::kPending && headline.phase != phase::kRunning;
+  const auto troubled = std::ranges::find_if(status.push, [&](const api::PushTally& push) {
+    return !push.reason.empty() || (over && push.failed > 0);
+  });
+  if (troubled != status.push.end())
+    headline.message += "; not everything was pushed to " + troubled->name + ": see status.push";
+  return headline;
 }
 
 }  // namespace podprof::control

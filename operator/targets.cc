@@ -158,6 +158,10 @@ Resolution resolve_whole_nodes(const api::TargetSpec& target, const ClusterView&
     if (work == resolution.nodes.end() || !node) continue;
     if (!opts_out(*pod, cluster)) {
       add_containers(work->second, target, *node, *pod, cluster);
+      // A static pod's cgroup has another UID than its mirror, so only its containers are found.
+      const kube::OwnerReference* owner = pod->meta.controller();
+      const bool is_mirror = owner != nullptr && owner->kind == "Node";
+      if (!pod->ended && !is_mirror) work->second.allowed_pods.push_back(pod->meta.uid);
       continue;
     }
     for (const RunningContainer& each : pod->containers) work->second.excluded_containers.push_back(each.id);
@@ -170,6 +174,10 @@ Resolution resolve_whole_nodes(const api::TargetSpec& target, const ClusterView&
 }
 
 }  // namespace
+
+bool concerns(const api::TargetSpec& target, const Pod& pod, const ClusterView& cluster) {
+  return target.whole_node || is_named(target, pod, cluster);
+}
 
 Resolution resolve_targets(const api::ProfileSession& session, const ClusterView& cluster, int64_t pod_limit,
                            const std::set<std::string>& captured_uids) {

@@ -12,6 +12,7 @@ namespace podprof::control {
 
 struct NodeWork {
   std::vector<api::CaptureTarget> targets;
+  std::vector<std::string> allowed_pods;
   std::vector<std::string> excluded_containers;
   kube::StringMap node_labels;  // for a whole node
 };
@@ -21,6 +22,9 @@ struct Resolution {
   Error why_empty;  // set when `nodes` is empty
   std::map<std::string, std::string> notices;
 };
+
+// Whether a change to the pod could change what the target resolves to, given that it reaches its namespace.
+bool concerns(const api::TargetSpec& target, const Pod& pod, const ClusterView& cluster);
 
 // The running containers that a session means now, by node. The caller has checked that the session may
 // reach the namespaces it names. When there are more pods than allowed, those in `captured_uids` stay.

@@ -1,6 +1,8 @@
 add_subdirectory(workloads)
 add_subdirectory(fuzz)
 
+add_library(sanitizer_defaults OBJECT sanitizer_defaults.cc)
+
 podprof_unit_test(base podprof_base)
 podprof_unit_test(profile podprof_profile)
 podprof_unit_test(http podprof_http PkgConfig::httplib)
@@ -9,6 +11,7 @@ podprof_unit_test(store podprof_store PkgConfig::httplib)
 podprof_unit_test(operator podprof_operator)
 podprof_unit_test(worker podprof_worker)
 podprof_unit_test(query podprof_formats)
+podprof_unit_test(explorer podprof_shared)
 podprof_unit_test(cli podprof_cli)
 podprof_unit_test(agent podprof_capture podprof_fuzz)
 
@@ -18,3 +21,6 @@ podprof_unit_test(capture podprof_capture)
 
 add_executable(name_addresses tools/name_addresses.cc)
 target_link_libraries(name_addresses PRIVATE podprof_processes)
+add_subdirectory(unit/arm64)
+podprof_unit_test(v8 podprof_v8)
+podprof_unit_test(hotspot podprof_hotspot)

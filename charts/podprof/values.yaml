@@ -25,6 +25,17 @@ stores: {}
 #    namespaces: [shop]
 defaultStore: configmap
 
+# Profile databases that sessions may name in output.push. See docs/backends.md.
+backends: {}
+#  pyroscope:
+#    namespaces: [shop]                # who may use it; unset for all
+#    pyroscope:                        # or otlp
+#      endpoint: http://pyroscope.monitoring:4040
+#      headersSecret: pyroscope-login  # each of its entries is a header
+#      caBundle: ""                    # PEM, for a private authority
+#      maxBytes: 4Mi                   # requests are split to keep within these
+#      maxSamples: 16000
+
 limits:
   maxFrequency: 1000
   # A duration such as 1h refuses longer sessions, and continuous ones.
@@ -108,6 +119,45 @@ agent:
 
   podLabels: {}
   podAnnotations: {}
+  serviceAccountAnnotations: {}
+  env: []
+  volumes: []
+  volumeMounts: []
+
+# One address for a team's profiles. See docs/shared-explorer.md.
+explorer:
+  # auto: on when there is an object store, an Ingress or the aggregated API.
+  enabled: auto
+  replicas: 2
+  # Lets the CLI find the explorer with any kubeconfig. While no replica answers, no namespace in the cluster can finish deleting.
+  aggregatedAPI: false
+  # Of the aggregated API's certificates, which are renewed after a third of it.
+  certificateLifetime: 24h
+  # For listings and summed results, in each replica. Give it four times as much memory.
+  cacheSize: 256Mi
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  ingress:
+    enabled: false
+    host: ""
+    className: ""
+    # Requests carry tokens, so leave this out only if something in front ends TLS.
+    tlsSecret: ""
+    annotations: {}
+  networkPolicy:
+    enabled: true
+    # The peers that may reach the page and its API, such as the ingress controller; empty for all.
+    from: []
+    # Rules for the way out, which must allow DNS, the API server and the stores; empty for no limit.
+    egress: []
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podLabels: {}
+  podAnnotations: {}
+  # For a store with no credentialsSecret, give it an identity that may list and get objects.
   serviceAccountAnnotations: {}
   env: []
   volumes: []

@@ -48,6 +48,24 @@ void fields(Is<StoreRef> auto& store, auto&& field) {
   field("credentialsSecret", store.credentials_secret);
 }
 
+void fields(Is<BackendRef> auto& backend, auto&& field) {
+  field("name", backend.name);
+  field("protocol", backend.protocol);
+  field("endpoint", backend.endpoint);
+  field("caBundle", backend.ca_bundle);
+  field("headersSecret", backend.headers_secret);
+  field("maxBytes", backend.max_bytes);
+  field("maxSamples", backend.max_samples);
+}
+
+void fields(Is<PushTally> auto& push, auto&& field) {
+  field("name", push.name);
+  field("pushed", push.pushed, kAlways);
+  field("failed", push.failed, kAlways);
+  field("reason", push.reason);
+  field("message", push.message);
+}
+
 void fields(Is<Artifact> auto& artifact, auto&& field) {
   field("name", artifact.name);
   field("store", artifact.store);
@@ -102,6 +120,7 @@ void fields(Is<OutputSpec> auto& output, auto&& field) {
   field("store", output.store);
   field("retention", output.retention);
   field("deletionPolicy", output.deletion_policy);
+  field("push", output.push);
 }
 
 void fields(Is<SessionSpec> auto& spec, auto&& field) {
@@ -180,6 +199,7 @@ void fields(Is<SessionStatus> auto& status, auto&& field) {
   field("quality", status.quality);
   field("nodes", status.nodes);
   field("artifacts", status.artifacts);
+  field("push", status.push);
 }
 
 void fields(Is<SessionTemplate> auto& session, auto&& field) {
@@ -216,6 +236,7 @@ void fields(Is<Tally> auto& tally, auto&& field) {
   field("artifacts", tally.artifacts);
   field("gapMicros", tally.gap_micros);
   field("gaps", tally.gaps);
+  field("pushes", tally.pushes);
 }
 
 void fields(Is<CaptureTarget> auto& target, auto&& field) {
@@ -228,6 +249,7 @@ void fields(Is<CaptureOutput> auto& output, auto&& field) {
   field("retain", output.retain);
   field("grantedBytes", output.granted_bytes);
   field("exhausted", output.exhausted);
+  field("push", output.push);
 }
 
 void fields(Is<CaptureSpec> auto& spec, auto&& field) {
@@ -242,6 +264,7 @@ void fields(Is<CaptureSpec> auto& spec, auto&& field) {
   field("paused", spec.paused);
   field("targets", spec.targets);
   field("wholeNode", spec.whole_node);
+  field("allowedPods", spec.allowed_pods);
   field("excludedContainers", spec.excluded_containers);
   field("nodeLabels", spec.node_labels);
   field("processes", spec.processes);
@@ -254,6 +277,7 @@ void fields(Is<CaptureStatus> auto& status, auto&& field) {
   field("message", status.message);
   field("startTime", status.start_time);
   field("coveredUntil", status.covered_until);
+  field("handOverTime", status.hand_over_time);
   field("pods", status.pods);
   field("configMapBytes", status.config_map_bytes);
   field("wantedBytes", status.wanted_bytes);

@@ -17,6 +17,7 @@ struct CaptureOutput {
   bool retain = false;
   int64_t granted_bytes = 0;  // how much the node may put in ConfigMaps over the whole run
   bool exhausted = false;     // and it will get no more
+  std::vector<BackendRef> push;
   bool operator==(const CaptureOutput&) const = default;
 };
 
@@ -32,7 +33,8 @@ struct CaptureSpec {
   bool paused = false;
   std::vector<CaptureTarget> targets;
   bool whole_node = false;
-  std::vector<std::string> excluded_containers;  // from a whole node
+  std::vector<std::string> allowed_pods;         // the UIDs of those that a whole node includes
+  std::vector<std::string> excluded_containers;  // for a node whose pods have no cgroups of their own
   kube::StringMap node_labels;                   // for its processes that are in no target
   ProcessSelector processes;
   CaptureOutput output;
@@ -52,7 +54,8 @@ struct CaptureStatus {
   std::string message;
 
   Time start_time;
-  Time covered_until;  // everything before it is in the tally, as results or as a gap
+  Time covered_until;   // everything before it is in the tally, as results or as a gap
+  Time hand_over_time;  // when the agent that is leaving stops, and its successor goes on
   int64_t pods = 0;
   int64_t config_map_bytes = 0;  // stored over the whole run
   int64_t wanted_bytes = 0;      // the grant that the next window needs, if it is more than there is
@@ -70,6 +73,10 @@ struct NodeCapture {
   static NodeCapture from_json(const kube::Json& object);
   // Its agent holds windows that it cannot store yet.
   [[nodiscard]] bool backlogged() const { return status.phase == phase::kRunning && !status.reason.empty(); }
+  // They will be stored if only the agent stays.
+  [[nodiscard]] bool waits_for_store() const {
+    return backlogged() && (status.reason == "StoreUnavailable" || status.reason == "CatchingUp");
+  }
   // An agent has nothing to do for it, unless its spec changes.
   [[nodiscard]] bool at_rest() const {
     return status.finished() || (!spec.has_work() && (status.phase.empty() || status.phase == phase::kIdle));

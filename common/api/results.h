@@ -39,7 +39,36 @@ struct StoreRef {
   std::string credentials_secret;  // in the install namespace; empty in a session's status
 
   [[nodiscard]] bool is_s3() const { return !s3.bucket.empty(); }
+  // A store that keeps its name keeps its objects, even if it is reached in another way.
+  [[nodiscard]] bool is_same_place(const StoreRef& other) const {
+    return s3.bucket == other.s3.bucket && s3.prefix == other.s3.prefix &&
+           (name == other.name || s3.endpoint == other.s3.endpoint);
+  }
   bool operator==(const StoreRef&) const = default;
+};
+
+// A profile database that results are sent to as well.
+struct BackendRef {
+  std::string name;
+  std::string protocol;  // "pyroscope" or "otlp"
+  std::string endpoint;
+  std::string ca_bundle;                 // PEM
+  std::string headers_secret;            // in the install namespace
+  int64_t max_bytes = int64_t{4} << 20;  // of a request and of a profile in it, not compressed
+  int64_t max_samples = 16'000;
+
+  [[nodiscard]] bool is_otlp() const { return protocol == "otlp"; }
+  bool operator==(const BackendRef&) const = default;
+};
+
+// What has become of the windows for one backend.
+struct PushTally {
+  std::string name;
+  int64_t pushed = 0;
+  int64_t failed = 0;   // given up on
+  std::string reason;   // of the present trouble
+  std::string message;  // of the same, or else of the last window that failed
+  bool operator==(const PushTally&) const = default;
 };
 
 struct Artifact {

@@ -48,6 +48,7 @@ struct OutputSpec {
   std::string store;  // empty: the default store
   Duration retention = std::chrono::hours(168);
   std::string deletion_policy = "Delete";
+  std::vector<std::string> push;
 
   [[nodiscard]] bool retains() const { return deletion_policy == "Retain"; }
 };
@@ -145,6 +146,7 @@ struct SessionStatus {
   std::optional<QualityStatus> quality;
   NodesStatus nodes;
   ArtifactsStatus artifacts;
+  std::vector<PushTally> push;
 
   [[nodiscard]] bool finished() const { return completion_time != kube::kNoTime; }
   bool operator==(const SessionStatus&) const = default;

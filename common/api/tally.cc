@@ -47,6 +47,16 @@ Tally& Tally::operator+=(const Tally& other) {
   append(artifacts, other.artifacts);
   gap_micros += other.gap_micros;
   append(gaps, other.gaps);
+  for (const PushTally& more : other.pushes) {
+    const auto known = std::ranges::find(pushes, more.name, &PushTally::name);
+    PushTally& sum = known == pushes.end() ? pushes.emplace_back(PushTally{more.name}) : *known;
+    sum.pushed += more.pushed;
+    sum.failed += more.failed;
+    if (sum.reason.empty() && !more.message.empty()) {
+      sum.reason = more.reason;
+      sum.message = more.message;
+    }
+  }
   return *this;
 }
 

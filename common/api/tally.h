@@ -27,6 +27,7 @@ struct Tally {
   std::vector<Artifact> artifacts;  // the latest, oldest first
   int64_t gap_micros = 0;
   std::vector<Gap> gaps;  // likewise
+  std::vector<PushTally> pushes;
 
   // Leaves the lists unbounded, so that nothing is cut until all is added.
   Tally& operator+=(const Tally& other);

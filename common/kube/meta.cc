@@ -3,13 +3,12 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 #include <absl/time/time.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <set>
 
+#include "common/base/digest.h"
+#include "common/base/utf8.h"
 #include "common/http/url.h"
 
 namespace podprof::kube {
@@ -35,16 +34,6 @@ std::string describe(const LabelRequirement& requirement) {
   const bool negated = requirement.op == "NotIn";
   if (values.size() == 1) return requirement.key + (negated ? "!=" : "=") + *values.begin();
   return requirement.key + (negated ? " notin (" : " in (") + absl::StrJoin(values, ",") + ")";
-}
-
-// The length of the UTF-8 character at the start of `text`, or 0 if there is none.
-size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (lead < 0xc2 || lead > 0xf4 || length > text.size()) return 0;
-  const auto continues = [](char c) { return std::countl_one(static_cast<unsigned char>(c)) == 1; };
-  return std::ranges::all_of(text.substr(1, length - 1), continues) ? length : 0;
 }
 
 }  // namespace
@@ -113,9 +102,7 @@ bool is_newer(std::string_view version, std::string_view than) {
 std::string short_hash(std::initializer_list<std::string_view> parts) {
   std::string joined;
   for (const std::string_view part : parts) joined.append(part).push_back('\0');
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(joined.data()), joined.size(), digest.data());
-  return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), 6});
+  return absl::BytesToHexString(sha256(joined).substr(0, 6));
 }
 
 std::string name_stem(std::string_view name, size_t length) {

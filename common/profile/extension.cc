@@ -1,6 +1,6 @@
 #include "common/profile/extension.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <tuple>
@@ -19,7 +19,7 @@ auto lane_of(const Event& event) { return std::pair(event.cpu, event.length_nano
 
 uint32_t extend_checksum(uint32_t checksum, std::string_view encoded_sample) {
   if (encoded_sample.empty()) return checksum;
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(encoded_sample.data()), encoded_sample.size());
+  return libdeflate_crc32(checksum, encoded_sample.data(), encoded_sample.size());
 }
 
 void write_origin(const Origin& origin, pprof::Origin& wire) {

@@ -4,6 +4,8 @@
 #include <google/protobuf/stubs/logging.h>
 #include <google/protobuf/wire_format_lite.h>
 
+#include <algorithm>
+
 #include "common/base/gzip.h"
 #include "common/profile/extension.h"
 #include "common/profile/pprof.h"
@@ -64,6 +66,18 @@ Result<Fields> split_fields(std::string_view bytes) {
   return fields;
 }
 
+// Where a sample's first label begins, or its end.
+size_t start_of_labels(std::string_view sample) {
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(sample.data()),
+                                               static_cast<int>(sample.size()));
+  while (true) {
+    const int start = input.CurrentPosition();
+    const uint32_t tag = input.ReadTag();
+    if (WireFormatLite::GetTagFieldNumber(tag) == pprof::Sample::kLabelFieldNumber) return start;
+    if (tag == 0 || !WireFormatLite::SkipField(&input, tag)) return sample.size();
+  }
+}
+
 // From the ids of a file to indexes. Most producers count from 1, which needs no hashing.
 class IdTable {
  public:
@@ -75,8 +89,9 @@ class IdTable {
     }
     ++size_;
   }
+  [[nodiscard]] bool is_dense(uint64_t id) const { return id - 1 < dense_; }
   [[nodiscard]] std::optional<uint32_t> find(uint64_t id) const {
-    if (id - 1 < dense_) return id - 1;
+    if (is_dense(id)) return id - 1;
     const auto found = sparse_.find(id);
     return found == sparse_.end() ? std::nullopt : std::optional(found->second);
   }
@@ -98,8 +113,9 @@ class Reader {
     read_header(header);
     read_table(fields.mappings, &Reader::read_mapping);
     read_table(fields.functions, &Reader::read_function);
+    profile_.locations.reserve(fields.locations.size());
     read_table(fields.locations, &Reader::read_location);
-    read_table(fields.samples, &Reader::read_sample);
+    read_samples(fields.samples);
     if (!fault_.empty()) return not_pprof(fault_);
     if (header.has_podprof()) {
       PODPROF_TRY(read_extension(header.podprof(), fields));
@@ -112,11 +128,14 @@ class Reader {
   void read_table(const std::vector<std::string_view>& entries, void (Reader::*read_entry)(const Wire&)) {
     Wire wire;
     for (const std::string_view entry : entries) {
-      if (!wire.ParseFromArray(entry.data(), static_cast<int>(entry.size())))
-        fault_ = "an entry is malformed";
-      if (!fault_.empty()) return;
+      if (!parse(entry, wire)) return;
       (this->*read_entry)(wire);
     }
+  }
+
+  bool parse(std::string_view entry, google::protobuf::MessageLite& wire) {
+    if (!wire.ParseFromArray(entry.data(), static_cast<int>(entry.size()))) fault_ = "an entry is malformed";
+    return fault_.empty();
   }
 
   StringId text(int64_t index) {
@@ -126,6 +145,10 @@ class Reader {
   }
 
   uint32_t index_of(const IdTable& table, uint64_t id) {
+    return table.is_dense(id) ? id - 1 : sparse_index_of(table, id);
+  }
+
+  uint32_t sparse_index_of(const IdTable& table, uint64_t id) {
     const std::optional<uint32_t> index = table.find(id);
     if (!index) fault_ = "it refers to a missing location or function";
     return index.value_or(0);
@@ -173,13 +196,28 @@ class Reader {
     }
   }
 
-  void read_sample(const pprof::Sample& wire) {
-    if (static_cast<size_t>(wire.value_size()) != profile_.sample_types.size()) {
-      fault_ = "a sample's values do not match the sample types";
-      return;
+  // Labels are most of a sample's bytes, and a few sets of them recur, so each set is parsed once.
+  void read_samples(const std::vector<std::string_view>& entries) {
+    absl::flat_hash_map<std::string_view, uint32_t> by_encoding;
+    profile_.samples.reserve(entries.size());
+    pprof::Sample wire;
+    for (const std::string_view entry : entries) {
+      const size_t head = start_of_labels(entry);
+      if (const auto known = by_encoding.find(entry.substr(head)); known != by_encoding.end()) {
+        if (!parse(entry.substr(0, head), wire)) return;
+        read_sample(wire, known->second);
+        continue;
+      }
+      if (!parse(entry, wire)) return;
+      const uint32_t labels = read_labels(wire);
+      read_sample(wire, labels);
+      // Nothing obliges a producer to write the labels last.
+      if (parse(entry.substr(head), wire) && wire.location_id().empty() && wire.value().empty())
+        by_encoding.emplace(entry.substr(head), labels);
     }
-    stack_.clear();
-    for (const uint64_t id : wire.location_id()) stack_.push_back(index_of(locations_, id));
+  }
+
+  uint32_t read_labels(const pprof::Sample& wire) {
     labels_.clear();
     for (const pprof::Label& label : wire.label()) {
       labels_.push_back({.key = text(label.key()),
@@ -189,7 +227,18 @@ class Reader {
     }
     const auto [entry, is_new] = label_sets_.try_emplace(labels_, profile_.label_sets.size());
     if (is_new) profile_.label_sets.push_back(labels_);
-    std::ranges::copy(wire.value(), profile_.values_of(profile_.add_sample(stack_, entry->second)).begin());
+    return entry->second;
+  }
+
+  void read_sample(const pprof::Sample& wire, uint32_t labels) {
+    if (static_cast<size_t>(wire.value_size()) != profile_.sample_types.size()) {
+      fault_ = "a sample's values do not match the sample types";
+      return;
+    }
+    stack_.resize(wire.location_id_size());
+    std::ranges::transform(wire.location_id(), stack_.begin(),
+                           [&](uint64_t id) { return index_of(locations_, id); });
+    std::ranges::copy(wire.value(), profile_.values_of(profile_.add_sample(stack_, labels)).begin());
   }
 
   Result<> read_extension(const pprof::Extension& wire, const Fields& fields) {

@@ -21,7 +21,16 @@ inline constexpr std::string_view kTruncatedFrame = "[truncated]";
 inline constexpr uint32_t kNoMapping = UINT32_MAX;
 
 // Stored in artifacts: add values, never renumber them.
-enum class FrameType : uint8_t { kUnknown = 0, kNative = 1, kKernel = 2, kGo = 3, kJit = 4 };
+enum class FrameType : uint8_t {
+  kUnknown = 0,
+  kNative = 1,
+  kKernel = 2,
+  kGo = 3,
+  kJit = 4,
+  kJava = 5,
+  kPython = 6,
+  kJavaScript = 7
+};
 
 struct ValueType {
   StringId type = 0;

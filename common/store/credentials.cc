@@ -8,6 +8,7 @@
 
 #include <pugixml.hpp>
 
+#include "common/base/environment.h"
 #include "common/kube/json.h"
 
 namespace podprof::store {
@@ -15,6 +16,14 @@ namespace {
 
 Error no_credentials(std::string message, std::string remedy) {
   return {"StoreCredentialsMissing", std::move(message), std::move(remedy), ErrorKind::kWait};
+}
+
+ErrorKind kind_of(const http::Response& failure) {
+  return failure.status == 429 || failure.status >= 500 ? ErrorKind::kRetry : ErrorKind::kWait;
+}
+
+Error unavailable(const Error& cause) {
+  return {"StoreUnavailable", cause.message, "check the network path to it", ErrorKind::kRetry};
 }
 
 Result<std::string> read_token(const std::string& path) {
@@ -62,7 +71,10 @@ Result<Credentials> assume_role(const std::string& region, const Environment& en
   answer.load_buffer(response.body.data(), response.body.size());
   if (!response.ok()) {
     const std::string why = answer.first_child().child("Error").child_value("Message");
-    return Error{"Refused", fmt::format("STS answered {} {}", response.status, kube::clip(why, 300))};
+    const std::string code = answer.first_child().child("Error").child_value("Code");
+    return Error{
+        "Refused", fmt::format("STS answered {} {}", response.status, kube::clip(why, 300)), "",
+        code == "Throttling" || code == "IDPCommunicationError" ? ErrorKind::kRetry : kind_of(response)};
   }
   const auto keys = answer.first_child().child("AssumeRoleWithWebIdentityResult").child("Credentials");
   return temporary({keys.child_value("AccessKeyId"), keys.child_value("SecretAccessKey"),
@@ -89,7 +101,9 @@ Result<Credentials> ask_pod_identity_agent(const Environment& environment) {
     PODPROF_ASSIGN(request.headers["authorization"], read_token(file));
   }
   PODPROF_ASSIGN(const http::Response response, call(address, std::move(request)));
-  if (!response.ok()) return Error{"Refused", fmt::format("{} answered {}", url.origin(), response.status)};
+  if (!response.ok())
+    return Error{"Refused", fmt::format("{} answered {}", url.origin(), response.status), "",
+                 kind_of(response)};
   PODPROF_ASSIGN(const kube::Json keys, kube::parse_json(response.body));
   return temporary({kube::text_at(keys, {"AccessKeyId"}), kube::text_at(keys, {"SecretAccessKey"}),
                     kube::text_at(keys, {"Token"})},
@@ -98,6 +112,7 @@ Result<Credentials> ask_pod_identity_agent(const Environment& environment) {
 
 Result<Credentials> explained(Result<Credentials> result, std::string_view doing, const char* remedy) {
   if (result) return result;
+  if (result.error().kind == ErrorKind::kRetry) return unavailable(result.error().within(doing));
   return no_credentials(result.error().within(doing).message, remedy);
 }
 
@@ -107,7 +122,8 @@ CredentialSource secret_credentials(std::shared_ptr<kube::Client> client, std::s
   return [client = std::move(client), ns = std::move(ns), name = std::move(name)]() -> Result<Credentials> {
     const char* remedy = "the administrator must put AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in it";
     const auto secret = client->get(kube::kSecrets, ns, name);
-    if (!secret && secret.error().kind == ErrorKind::kRetry) return secret.error();
+    if (!secret && secret.error().kind == ErrorKind::kRetry)
+      return unavailable(secret.error().within("reading Secret " + name));
     if (!secret)
       return no_credentials(fmt::format("reading Secret {}/{}: {}", ns, name, secret.error().message),
                             remedy);
@@ -127,12 +143,7 @@ CredentialSource secret_credentials(std::shared_ptr<kube::Client> client, std::s
 }
 
 CredentialSource environment_credentials(std::string region, Environment environment) {
-  if (!environment) {
-    environment = [](const char* name) -> std::string {
-      const char* value = std::getenv(name);
-      return value == nullptr ? "" : value;
-    };
-  }
+  if (!environment) environment = podprof::environment;
   if (region.empty()) region = "us-east-1";
   return [region = std::move(region), environment = std::move(environment)]() -> Result<Credentials> {
     Credentials keys{environment("AWS_ACCESS_KEY_ID"), environment("AWS_SECRET_ACCESS_KEY"),

@@ -16,6 +16,10 @@ std::string session_folder(const std::string& prefix, const api::RunRef& run) {
   return absl::StrJoin(steps, "/") + "/";
 }
 
+std::string hour_of(kube::Time time) {
+  return kube::format_time(time).substr(0, std::string_view("2006-01-02T15").size());
+}
+
 // The reverse of object_key, from the run on. Nothing for an object that is not ours.
 std::optional<StoredArtifact> recognise(const S3Object& object, size_t folder_length) {
   const std::vector<std::string> steps = absl::StrSplit(object.key.substr(folder_length), '/');
@@ -44,13 +48,11 @@ class S3Store : public Store {
   }
 
   Result<> list(const api::RunRef& run, const Visitor& visit) override {
-    const std::string folder = session_folder(prefix_, run);
-    return bucket_->list(
-        run.run == 0 ? folder : fmt::format("{}{}/", folder, run.run), [&](const S3Object& object) {
-          const auto artifact =
-              object.key.starts_with(folder) ? recognise(object, folder.size()) : std::nullopt;
-          return !artifact || visit(*artifact);
-        });
+    return list_under(run, run.run == 0 ? "" : fmt::format("{}/", run.run), visit);
+  }
+
+  Result<> list_hour(const api::RunRef& run, kube::Time hour, const Visitor& visit) override {
+    return list_under(run, fmt::format("{}/{}/", run.run, hour_of(hour)), visit);
   }
 
   Result<std::string> get(const api::RunRef& /*run*/, const std::string& name) override {
@@ -62,6 +64,14 @@ class S3Store : public Store {
   }
 
  private:
+  Result<> list_under(const api::RunRef& run, const std::string& steps, const Visitor& visit) {
+    const std::string folder = session_folder(prefix_, run);
+    return bucket_->list(folder + steps, [&](const S3Object& object) {
+      const auto artifact = object.key.starts_with(folder) ? recognise(object, folder.size()) : std::nullopt;
+      return !artifact || visit(*artifact);
+    });
+  }
+
   std::unique_ptr<Bucket> bucket_;
   std::string prefix_;
 };
@@ -70,9 +80,8 @@ class S3Store : public Store {
 
 std::string object_key(const std::string& prefix, const ArtifactId& id) {
   const auto start = std::chrono::floor<std::chrono::milliseconds>(id.window_start);
-  const std::string hour = kube::format_time(start).substr(0, std::string_view("2006-01-02T15").size());
-  return fmt::format("{}{}/{}/{}-{}-{}.pb.gz", session_folder(prefix, id.run), id.run.run, hour, id.node,
-                     start.time_since_epoch().count(), id.part);
+  return fmt::format("{}{}/{}/{}-{}-{}.pb.gz", session_folder(prefix, id.run), id.run.run, hour_of(start),
+                     id.node, start.time_since_epoch().count(), id.part);
 }
 
 Result<std::unique_ptr<Store>> s3_store(const api::S3Location& location, CredentialSource credentials,

@@ -7,6 +7,8 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
+#include "common/base/digest.h"
+
 namespace podprof::store {
 namespace {
 
@@ -14,11 +16,7 @@ const unsigned char* bytes_of(const std::string& text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
-std::string sha256_hex(const std::string& text) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(bytes_of(text), text.size(), reinterpret_cast<unsigned char*>(digest.data()));
-  return absl::BytesToHexString(digest);
-}
+std::string sha256_hex(const std::string& text) { return absl::BytesToHexString(sha256(text)); }
 
 std::string hmac(const std::string& key, const std::string& text) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');

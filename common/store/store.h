@@ -46,6 +46,12 @@ class Store {
                                   const PutOptions& options) = 0;
   // Visits the artifacts of a run, or of all runs if `run.run` is 0. Within a run, earlier hours come first.
   virtual Result<> list(const api::RunRef& run, const Visitor& visit) = 0;
+  // Visits the artifacts of a run whose windows began in the UTC hour that begins at `hour`.
+  virtual Result<> list_hour(const api::RunRef& run, kube::Time hour, const Visitor& visit) {
+    return list(run, [&](const StoredArtifact& artifact) {
+      return std::chrono::floor<std::chrono::hours>(artifact.window_start) != hour || visit(artifact);
+    });
+  }
   virtual Result<std::string> get(const api::RunRef& run, const std::string& name) = 0;
   // Succeeds if it is gone.
   virtual Result<> remove(const api::RunRef& run, const std::string& name) = 0;

@@ -39,6 +39,7 @@ metadata:
     app.kubernetes.io/instance: podprof
 data:
   config.yaml: |
+    backends: {}
     defaultStore: configmap
     limits:
       configMapBytesPerSession: 32Mi
@@ -191,8 +192,8 @@ spec:
       app.kubernetes.io/name: podprof
       app.kubernetes.io/component: agent
   updateStrategy:
-    # Never a surge: two agents on a node would both capture.
-    rollingUpdate: {maxSurge: 0, maxUnavailable: 25%}
+    # The new agent starts beside the old one, and is ready once it can take its captures over.
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}
   template:
     metadata:
       labels:
@@ -289,7 +290,7 @@ spec:
         app.kubernetes.io/instance: podprof
         app.kubernetes.io/name: podprof
       annotations:
-        podprof.dev/config-hash: 3566f039a0f00d852531486798d35174d7731baff379e3cf387459f9e6e6b4a9
+        podprof.dev/config-hash: 6f5761dbee1f097c02c412b746be7cba3ca09250edbdc9bbae55ce217f3d1446
     spec:
       serviceAccountName: podprof-operator
       enableServiceLinks: false

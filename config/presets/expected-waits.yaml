@@ -23,9 +23,18 @@ name: jvm-expected-waits
 description: Drop the waits of idle JVM service threads, thread pools and selectors
 type: off-cpu
 dropStack:
-  - ^(WorkerThread::run|GangWorker::loop|WatcherThread::sleep|CompileQueue::get|VMThread::wait_for_operation)
+  - ^(WorkerThread::run|GangWorker::loop|WatcherThread::(sleep|run)|CompileQueue::get|VMThread::wait_for_operation)
   - ^(G1\w+Thread::run_service|ServiceThread::service_thread_entry|NotificationThread::notification_thread_entry)
-  - ^(MonitorDeflationThread::monitor_deflation_thread_entry|signal_thread_entry|AttachListener::dequeue)
+  - ^(MonitorDeflationThread::monitor_deflation_thread_entry|signal_thread_entry|AttachListener::dequeue|NMethodSweeper::sweeper_loop)
   - ^(JVM_WaitForReferencePendingList|jni_DestroyJavaVM|Threads::destroy_vm|ContinueInNewThread|CallJavaMainInNewThread)
   - (ThreadPoolExecutor\W+getTask|ForkJoinPool\W+awaitWork|ReferenceQueue\W+remove|TimerThread\W+mainLoop)
+  - ^(GCTaskManager::get_task|VMThread::loop|ConcurrentG1RefineThread::run|ConcurrentMarkThread::run|[XZ]\w+::run_(service|thread))
+  - (Reference\W+tryHandlePending|Reference\W+waitForReferencePendingList)
   - (EPollSelectorImpl\W+doSelect|EpollEventLoop\W+epollWait|Java_sun_nio_ch_EPoll_wait)
+---
+name: node-expected-waits
+description: Drop the waits of the idle helper threads of Node.js, V8 and libuv
+type: off-cpu
+dropStack:
+  - function=uv_cond_wait
+  - ^node::(WorkerThreadsTaskRunner::DelayedTaskScheduler|inspector::.*StartIoThreadMain)

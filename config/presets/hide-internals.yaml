@@ -18,16 +18,18 @@ dropFrame:
   - file=~<frozen importlib.*
 ---
 name: hide-jvm
-description: Hide HotSpot, its launcher and its stubs
+description: Hide HotSpot, its launcher, its stubs and the glue of lambdas
 dropFrame:
   - binary=~(java|lib(jvm|jli|java|jimage|jsvml)\.so) && type in (native, unknown)
   - function=~(Interpreter|call_stub|StubRoutines.*|[iv]table (stub|chunks)|I2C/C2I adapters.*)
+  - function=~(\[stub\] .*|java\.lang\.invoke\.(LambdaForm\$|\w+\$Holder\.).*|.*\$\$Lambda\.\w+)
 ---
 name: hide-v8
-description: Hide V8, the native side of Node.js and libuv
+description: Hide V8, libuv, and the native side and internal modules of Node.js
 dropFrame:
   - binary=~(node|nodejs|lib(node|v8\w*|uv)\.so[.0-9]*) && type in (native, unknown)
-  - function=~((v8|node)::.*|Builtins_\w+|(Builtin|BytecodeHandler|Stub):.*|uv_\w+)
+  - function=~((v8|node)::.*|Builtins_\w+|(Builtin|BytecodeHandler|Stub):.*|uv_\w+) && type!=javascript
+  - file=~node:internal/.* && type=javascript
 ---
 name: hide-cuda
 description: Hide the CUDA driver, runtime and libraries

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "explorer/formats/json_parts.h"
 #include "explorer/formats/text.h"
 #include "explorer/formats/views.h"
 
@@ -72,28 +73,6 @@ std::string nested(const TreeView& view) {
   return text;
 }
 
-Json describe(const query::ThreadId& thread) {
-  return {{"name", thread.name},
-          {"id", thread.id},
-          {"pid", thread.pid},
-          {"executable", thread.executable},
-          {"container", thread.container},
-          {"pod", thread.pod},
-          {"node", thread.node}};
-}
-
-Json with_time(Json entry, const query::ThreadTime& time) {
-  entry["onCpu"] = time.on_cpu;
-  entry["offCpu"] = time.off_cpu;
-  entry["offCpuByState"] = time.off_cpu_by_state;
-  return entry;
-}
-
-Json describe(const query::Change& change) {
-  return {{"base", change.base},           {"new", change.next},        {"baseShare", change.base_share},
-          {"newShare", change.next_share}, {"points", change.points()}, {"significant", change.significant}};
-}
-
 }  // namespace
 
 std::string to_json(const TopView& view) {
@@ -120,7 +99,7 @@ std::string to_json(const FunctionView& view) {
   }
   Json threads = Json::array();
   for (const query::ThreadShare& share : view.threads) {
-    threads.push_back(describe(share.id));
+    threads.push_back(formats::describe<Json>(share.id));
     threads.back()["total"] = share.weight.value;
   }
   Json document = header(paths);
@@ -133,11 +112,11 @@ std::string to_json(const FunctionView& view) {
 std::string to_json(const ThreadsView& view) {
   Json groups = Json::array();
   for (const query::ThreadGroup& group : view.groups) {
-    Json entry = with_time({{"name", group.name}}, group.time);
+    Json entry = with_time<Json>({{"name", group.name}}, group.time);
     if (!view.split_by.empty()) entry["group"] = attributes(view.split_by, group.attributes);
     Json threads = Json::array();
     for (size_t i = 0; i < std::min(group.threads.size(), view.threads_per_group); ++i)
-      threads.push_back(with_time(describe(group.threads[i].id), group.threads[i].time));
+      threads.push_back(with_time<Json>(formats::describe<Json>(group.threads[i].id), group.threads[i].time));
     entry["threads"] = std::move(threads);
     groups.push_back(std::move(entry));
   }
@@ -175,8 +154,9 @@ std::string to_json(const DiffView& view) {
   std::string functions = "[";
   for (size_t i = 0; i < std::min(comparison.functions.size(), view.limit); ++i) {
     const query::FunctionChange& function = comparison.functions[i];
-    Json entry{
-        {"name", function.name}, {"self", describe(function.self)}, {"total", describe(function.total)}};
+    Json entry{{"name", function.name},
+               {"self", formats::describe<Json>(function.self)},
+               {"total", formats::describe<Json>(function.total)}};
     if (!function.group.empty()) entry["group"] = function.group;
     functions += (i > 0 ? ",\n" : "\n") + dump(entry);
   }

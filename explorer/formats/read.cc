@@ -1,12 +1,8 @@
 #include "explorer/formats/read.h"
 
 #include <fmt/core.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
-#include <array>
-#include <memory>
 
 #include "common/base/gzip.h"
 #include "explorer/formats/folded.h"
@@ -16,22 +12,6 @@ namespace {
 
 constexpr size_t kBytesToInspect = 4096;
 constexpr size_t kUsualBytes = 64 * kMebibyte;
-
-// Unpacks without keeping anything, so that a gzip bomb costs no memory.
-bool unpacks_past(std::string_view bytes, size_t limit) {
-  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(bytes.data()),
-                  .avail_in = static_cast<uInt>(bytes.size())};
-  if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK) return false;
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> guard(&stream, inflateEnd);
-  std::array<Bytef, 262144> chunk;
-  for (size_t size = 0; size <= limit; size += chunk.size() - stream.avail_out) {
-    stream.next_out = chunk.data();
-    stream.avail_out = chunk.size();
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && (status != Z_STREAM_END || inflateReset(&stream) != Z_OK)) return false;
-  }
-  return true;
-}
 
 Result<std::string> unpack(std::string_view bytes, size_t limit) {
   Result<std::string> usual = gunzip(bytes, std::min(limit, kUsualBytes));

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <span>
 
+#include "common/base/clock.h"
 #include "explorer/query/apportion.h"
 
 namespace podprof::formats {
@@ -102,7 +103,7 @@ std::string format_share(int64_t part, int64_t whole) {
 }
 
 std::string format_time(int64_t nanos_since_epoch) {
-  const int64_t millis = nanos_since_epoch / 1'000'000;
+  const int64_t millis = nanos_since_epoch / kMillisecond;
   return absl::FormatTime(millis % 1000 == 0 ? "%Y-%m-%dT%H:%M:%SZ" : "%Y-%m-%dT%H:%M:%E3SZ",
                           absl::FromUnixMillis(millis), absl::UTCTimeZone());
 }

@@ -72,6 +72,16 @@ bool FunctionChange::regressed_by(double points) const {
   return (passes(self, points) && self.significant) || (passes(total, points) && total.significant);
 }
 
+Result<> agree_on_type(const Dataset& base, const Dataset& next, Query& base_query, Query& next_query) {
+  PODPROF_ASSIGN(const uint32_t column, choose_column(next, next_query));
+  std::string type = next.columns[column].type;
+  if (type == "cpu" && !base.find_column(type) && next.find_column("samples")) type = "samples";
+  if (const Result<uint32_t> in_base = choose_column(base, type); !in_base)
+    return in_base.error().within("base");
+  base_query.type = next_query.type = type;
+  return {};
+}
+
 Comparison compare(const Paths& base, const Paths& next) {
   std::map<std::pair<std::string, std::string>, FunctionChange> joined;
   const auto add_side = [&](const Paths& paths, int64_t Change::* value, double Change::* share) {

@@ -70,13 +70,6 @@ std::vector<std::string> Dataset::attribute_keys() const {
   return {keys.begin(), keys.end()};
 }
 
-std::vector<std::string> Dataset::attribute_values(std::string_view key) const {
-  std::set<std::string> values;
-  for (uint32_t context = 0; context < contexts.size(); ++context) values.insert(attribute(context, key));
-  values.erase("");
-  return {values.begin(), values.end()};
-}
-
 int64_t Dataset::start_nanos() const {
   int64_t start = 0;
   for (const Window& window : windows) {
@@ -108,6 +101,12 @@ std::string_view name_of(profile::FrameType type) {
       return "go";
     case profile::FrameType::kJit:
       return "jit";
+    case profile::FrameType::kJava:
+      return "java";
+    case profile::FrameType::kPython:
+      return "python";
+    case profile::FrameType::kJavaScript:
+      return "javascript";
     case profile::FrameType::kUnknown:
       break;
   }
@@ -116,28 +115,33 @@ std::string_view name_of(profile::FrameType type) {
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-std::vector<std::string> quality_warnings(const Dataset& data) {
-  std::vector<std::string> warnings;
-  if (const size_t missing = count_missing_parts(data); missing > 0) {
+std::vector<Warning> quality_warnings(const Dataset& data) {
+  std::vector<Warning> warnings;
+  if (const size_t missing = count_missing_parts(data); missing > 0)
     warnings.push_back(
-        fmt::format("parts missing from a split result: {}; read all its parts together", missing));
-  }
+        {fmt::format("parts missing from a split result: {}", missing), "read all its parts together"});
   if (!data.quality) return warnings;
   const profile::Quality& quality = *data.quality;
   if (const double cut = shortfall(quality.complete_stacks, quality.samples); cut > kNoticeableShare) {
-    warnings.push_back(fmt::format("{:.0f}% of stacks do not reach their root, and stand under {}", 100 * cut,
-                                   profile::kTruncatedFrame));
+    warnings.push_back({fmt::format("{:.0f}% of stacks do not reach their root, and stand under {}",
+                                    100 * cut, profile::kTruncatedFrame),
+                        "keep unwind tables or frame pointers in the code of their outermost frames"});
   }
   if (const double bare = shortfall(quality.named_frames, quality.frames); bare > kNoticeableShare) {
     warnings.push_back(
-        fmt::format("{:.0f}% of frames have no name and are shown as file+offset: keep symbols or debug "
-                    "files in the image",
-                    100 * bare));
+        {fmt::format("{:.0f}% of frames have no name and are shown as file+offset", 100 * bare),
+         "keep symbols or debug files in the image"});
   }
   for (const auto& [cause, count] : quality.lost) {
-    if (count > 0) warnings.push_back(fmt::format("{} samples were lost ({})", count, cause));
+    if (count > 0)
+      warnings.push_back({fmt::format("{} samples were lost ({})", count, cause),
+                          "lower the frequency, narrow the target, or give the agent a CPU request"});
   }
-  for (const auto& [reason, message] : quality.notices) warnings.push_back(message);
+  // A notice says what to do after its first colon.
+  for (const auto& [reason, notice] : quality.notices) {
+    const size_t colon = notice.find(": ");
+    warnings.push_back({notice.substr(0, colon), colon == std::string::npos ? "" : notice.substr(colon + 2)});
+  }
   return warnings;
 }
 

@@ -106,9 +106,8 @@ struct Dataset {
 
   // Empty where the context lacks it.
   [[nodiscard]] std::string attribute(uint32_t context, std::string_view key) const;
-  // Both are sorted.
+  // Sorted.
   [[nodiscard]] std::vector<std::string> attribute_keys() const;
-  [[nodiscard]] std::vector<std::string> attribute_values(std::string_view key) const;
 
   // From the first window's start to the last one's end. Both are 0 if no profile tells its time.
   [[nodiscard]] int64_t start_nanos() const;
@@ -119,7 +118,14 @@ std::string_view name_of(FrameClass frame_class);
 std::string_view name_of(profile::FrameType type);
 std::string_view base_name(std::string_view path);
 
+struct Warning {
+  std::string message;
+  std::string remedy;
+
+  [[nodiscard]] std::string text() const { return remedy.empty() ? message : message + ": " + remedy; }
+};
+
 // What a reader should know before trusting the figures: cut stacks, lost samples, missing parts.
-std::vector<std::string> quality_warnings(const Dataset& data);
+std::vector<Warning> quality_warnings(const Dataset& data);
 
 }  // namespace podprof::query

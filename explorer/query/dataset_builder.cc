@@ -10,6 +10,7 @@
 
 #include "explorer/query/apportion.h"
 #include "explorer/query/frame_class.h"
+#include "explorer/query/intern.h"
 
 namespace podprof::query {
 namespace {
@@ -23,7 +24,7 @@ constexpr size_t kMaxFramesInProfile = 500'000'000;
 // Until the year 2116. It leaves room to add two times.
 constexpr int64_t kMaxNanos = INT64_MAX / 2;
 
-std::string valid_utf8(std::string_view text) {
+std::string with_replacement_characters(std::string_view text) {
   std::string valid;
   // The space lets a character that was cut at the very end be replaced like any other.
   const std::string padded = std::string(text) + ' ';
@@ -38,15 +39,6 @@ Timing timing_of(std::string_view type) {
 }
 
 int64_t plausible(int64_t nanos) { return std::clamp<int64_t>(nanos, 0, kMaxNanos); }
-
-// Returns the index of `key`'s entry in `table`, and appends `entry` if it has none.
-template <typename Map, typename Entry>
-uint32_t intern(Map& known, const typename Map::key_type& key, std::vector<Entry>& table,
-                const Entry& entry) {
-  const auto [found, is_new] = known.try_emplace(key, table.size());
-  if (is_new) table.push_back(entry);
-  return found->second;
-}
 
 // Lets a set of stack indexes hash and compare the frames that they stand for.
 struct StackContent {
@@ -101,8 +93,8 @@ class DatasetBuilder::Merger {
   Result<> admit_values(const Profile& profile) {
     auto magnitudes = magnitudes_;
     for (size_t i = 0; i < profile.sample_types.size(); ++i) {
-      const std::string type = valid_utf8(profile.strings[profile.sample_types[i].type]);
-      const std::string unit = valid_utf8(profile.strings[profile.sample_types[i].unit]);
+      const std::string type = with_replacement_characters(profile.strings[profile.sample_types[i].type]);
+      const std::string unit = with_replacement_characters(profile.strings[profile.sample_types[i].unit]);
       if (const auto known = data_.find_column(type); known && data_.columns[*known].unit != unit) {
         return bad_input(fmt::format("it measures {} in {}, and an earlier source in {}", type, unit,
                                      data_.columns[*known].unit),
@@ -121,7 +113,8 @@ class DatasetBuilder::Merger {
 
   StringId intern_text(std::string_view text) {
     profile::StringTable& strings = data_.symbols.strings;
-    return utf8::is_valid(text.begin(), text.end()) ? strings.intern(text) : strings.intern(valid_utf8(text));
+    return utf8::is_valid(text.begin(), text.end()) ? strings.intern(text)
+                                                    : strings.intern(with_replacement_characters(text));
   }
 
   void merge_symbols(const Profile& profile) {
@@ -260,8 +253,9 @@ class DatasetBuilder::Merger {
     });
     auto next = events.begin();
     std::vector<int64_t> values;
+    uint32_t stack = 0;
     for (uint32_t sample = 0; sample < profile.samples.size(); ++sample) {
-      const uint32_t stack = merge_stack(profile.stack(sample));
+      if (!repeats_stack(profile, sample)) stack = merge_stack(profile.stack(sample));
       Context context{.labels = label_sets_[profile.samples[sample].labels], .source = window.source};
       values.assign(profile.values_of(sample).begin(), profile.values_of(sample).end());
       while (next != events.end() && next->sample == sample) {

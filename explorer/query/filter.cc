@@ -115,12 +115,7 @@ Result<Condition> parse_frame_condition(const std::string& text) {
   }
   PODPROF_ASSIGN(Condition condition, parse_condition(text));
   const FrameField* field = find_field(condition.key);
-  if (field == nullptr) {
-    std::vector<std::string> names;
-    names.reserve(kFrameFields.size());
-    for (const FrameField& known : kFrameFields) names.emplace_back(known.name);
-    return unknown_name("frame field", condition.key, names);
-  }
+  if (field == nullptr) return unknown_name("frame field", condition.key, frame_field_names());
   PODPROF_TRY(check_operands(*field, condition));
   return condition;
 }
@@ -213,6 +208,28 @@ std::vector<bool> FramePattern::match_all(const Dataset& data) const {
   std::vector<bool> matches(data.frames.size(), true);
   for (const Condition& condition : conditions_) narrow(data, condition, matches);
   return matches;
+}
+
+std::vector<std::string> frame_field_names() {
+  std::vector<std::string> names;
+  names.reserve(kFrameFields.size());
+  for (const FrameField& known : kFrameFields) names.emplace_back(known.name);
+  return names;
+}
+
+std::string frame_field_value(const Dataset& data, const Frame& frame, std::string_view field) {
+  const FrameField* found = find_field(field);
+  if (found == nullptr) return {};
+  if (found->word != nullptr) return std::string(found->word(frame));
+  if (found->text != nullptr) return std::string(data.text(frame.*found->text));
+  const uint64_t number = found->number(frame);
+  return field == "address" ? fmt::format("{:#x}", number) : std::to_string(number);
+}
+
+std::string equals_condition(std::string_view key, std::string_view value) {
+  static const RE2 plain(R"([\w./:-]+)");
+  return RE2::FullMatch(value, plain) ? fmt::format("{}={}", key, value)
+                                      : fmt::format("{}=\"{}\"", key, value);
 }
 
 Filters& Filters::operator+=(const Filters& more) {

@@ -47,6 +47,13 @@ class FramePattern {
   std::vector<Condition> conditions_;
 };
 
+std::vector<std::string> frame_field_names();
+// A field's value as a condition would name it. Empty for a field that is unknown.
+std::string frame_field_value(const Dataset& data, const Frame& frame, std::string_view field);
+
+// A condition that holds for exactly this value, whatever characters it has.
+std::string equals_condition(std::string_view key, std::string_view value);
+
 struct Filters {
   std::vector<Condition> where;          // all must hold
   std::vector<FramePattern> keep_stack;  // a stack needs a frame for each

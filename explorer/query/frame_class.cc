@@ -10,8 +10,8 @@ constexpr const char* kKernelBinary = R"(^\[kernel|(^|/)vmlinux|\.ko(\.[a-z]+)?$
 constexpr const char* kLibraryBinary =
     // Shared objects where packages install them, the C and C++ runtimes anywhere, and interpreters.
     R"(^(/usr(/local)?)?/lib(32|64)?/.*\.so|/(site|dist)-packages/|/node_modules/|^\[?(linux-)?vdso|)"
-    R"((^|/)(lib(c|m|pthread|stdc\+\+|c\+\+|gcc_s|jvm|java|jli|node|python[0-9.]*|cuda[a-z]*)[.-]|ld-)[^/]*so|)"
-    R"((^|/)(python[0-9.]*|node|java|ruby|perl|php[0-9.]*)$)";
+    R"((^|/)(lib(c|m|pthread|stdc\+\+|c\+\+|gcc_s|jvm|java|jli|node|uv|python[0-9.]*|cuda[a-z]*)[.-]|ld-)[^/]*so|)"
+    R"((^|/)(python[0-9.]*|node|nodejs|java|ruby|perl|php[0-9.]*)$)";
 
 constexpr const char* kLibraryFile =
     R"(^/usr/include/|/include/c\+\+/|^/rustc/|/\.?cargo/(registry|git)/|/pkg/mod/|@v[0-9]+\.[0-9]+\.|)"
@@ -27,6 +27,14 @@ constexpr const char* kLibraryName =
     R"(internal|io|iter|log|maps|math|mime|net|os|path|reflect|regexp|runtime|slices|sort|strconv|strings|)"
     R"(sync|syscall|testing|text|time|unicode|unique|vendor)(/[\w./]+)?\.[A-Za-z_(]))";
 
+// A Java method tells by its package alone: `io.acme.Shop` is not of Go's package `io`.
+constexpr const char* kJavaLibrary =
+    R"(^(\[|(java|javax|jakarta|jdk|sun|kotlin|kotlinx|scala|groovy|clojure|akka|reactor|okhttp3|okio|)"
+    R"(ch\.qos|net\.bytebuddy|redis\.clients|software\.amazon|)"
+    R"(com\.(sun|google|fasterxml|zaxxer|amazonaws|mysql|mongodb|squareup)|)"
+    R"(io\.(netty|grpc|micrometer|micronaut|opentelemetry|quarkus|vertx|undertow|reactivex|lettuce|ktor)|)"
+    R"(org\.(apache|springframework|eclipse|hibernate|jboss|glassfish|slf4j|postgresql|codehaus|jetbrains))\.))";
+
 bool holds(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
 
 }  // namespace
@@ -36,13 +44,20 @@ FrameClass classify(const FrameClues& frame) {
   static const RE2 library_binary(kLibraryBinary);
   static const RE2 library_file(kLibraryFile);
   static const RE2 library_name(kLibraryName);
+  static const RE2 java_library(kJavaLibrary);
   // Folded stacks mark kernel frames with a suffix.
   if (frame.type == profile::FrameType::kKernel || frame.name.ends_with("_[k]") ||
       holds(frame.binary, kernel_binary)) {
     return FrameClass::kKernel;
   }
+  if (frame.type == profile::FrameType::kJava)
+    return holds(frame.name, java_library) ? FrameClass::kLibrary : FrameClass::kOwn;
   // The binary of compiled-at-run-time code is the runtime's, whoever wrote the code.
-  const bool in_library = frame.type != profile::FrameType::kJit && holds(frame.binary, library_binary);
+  const bool in_library = frame.type < profile::FrameType::kJit && holds(frame.binary, library_binary);
+  // V8 names functions after assignments, such as `context.load`, which look like those of Go's library.
+  if (frame.type == profile::FrameType::kJavaScript)
+    return holds(frame.file, library_file) || frame.name.starts_with('[') ? FrameClass::kLibrary
+                                                                          : FrameClass::kOwn;
   const bool system = in_library || frame.name == profile::kTruncatedFrame ||
                       holds(frame.name, library_name) || holds(frame.file, library_file);
   return system ? FrameClass::kLibrary : FrameClass::kOwn;

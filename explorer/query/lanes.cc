@@ -9,11 +9,19 @@
 namespace podprof::query {
 namespace {
 
+// A thread that takes another name, or runs another program, is still the same.
+std::vector<std::string> lasting_thread_keys() {
+  std::vector<std::string> keys = thread_keys();
+  std::erase(keys, "thread.name");
+  std::erase(keys, "process.executable.name");
+  return keys;
+}
+
 // Tells which slices cannot have happened at once, whatever their lengths say.
 class Exclusion {
  public:
   Exclusion(const Dataset& data, Timing timing)
-      : threads_(data, thread_keys()),
+      : threads_(data, lasting_thread_keys()),
         cpus_(data, {"k8s.node.name", "host.name", std::string(kCpuAttribute)}),
         on_cpu_(timing == Timing::kCpuSamples) {}
 

@@ -55,8 +55,17 @@ double samples_per_count(const Selection& selection) {
     const auto cpu_samples = static_cast<double>(magnitude_of(data.columns[*on_cpu]));
     if (cpu_samples < taken) taken -= cpu_samples;  // they are weighted too, while the agent lags
   }
+  // No wait took more than one stack, so this errs towards too few, and so towards passing a gate.
+  const auto waits =
+      std::ranges::count_if(data.moments, [](const Moment& moment) { return moment.length_nanos > 0; });
+  if (taken > 0) taken = std::max(1.0, taken - static_cast<double>(waits));
   const auto calls = static_cast<double>(magnitude_of(*objects));
   return taken > 0 && taken < calls ? taken / calls : 1;
+}
+
+Weight scaled(Weight weight, double scale) {
+  if (scale < 1) weight.count = std::max<int64_t>(1, std::llround(static_cast<double>(weight.count) * scale));
+  return weight;
 }
 
 class PathCollector {
@@ -79,10 +88,7 @@ class PathCollector {
       Path path =
           i > 0 && sums[i - 1].stack == sums[i].stack ? result_.paths.back() : add_steps(sums[i].stack);
       path.group = sums[i].group;
-      path.weight = sums[i].weight;
-      if (scale < 1)
-        path.weight.count =
-            std::max<int64_t>(1, std::llround(static_cast<double>(path.weight.count) * scale));
+      path.weight = scaled(sums[i].weight, scale);
       result_.total += path.weight;
       result_.paths.push_back(path);
     }
@@ -145,7 +151,7 @@ class PathCollector {
   }
 
   Path add_steps(uint32_t stack) {
-    Path path{.first_step = result_.steps.size()};
+    Path path{.first_step = result_.steps.size(), .stack = stack};
     for (const uint32_t frame : data_.stack(stack)) {
       if (selection_.shows(frame)) {
         add_step(path, symbol_of(frame));
@@ -169,6 +175,13 @@ class PathCollector {
 };
 
 }  // namespace
+
+Weight total_of(const Selection& selection) {
+  const double scale = samples_per_count(selection);
+  Weight total;
+  for (const Sum& sum : sum_by_stack(selection, {})) total += scaled(sum.weight, scale);
+  return total;
+}
 
 Paths collect_paths(const Selection& selection, const Grouping& grouping) {
   return PathCollector(selection, grouping).collect();

@@ -31,6 +31,7 @@ struct Path {
   uint32_t step_count = 0;
   uint32_t group = 0;
   uint32_t hidden_at_root = 0;
+  uint32_t stack = 0;  // in the dataset
   Weight weight;
 };
 
@@ -50,6 +51,16 @@ struct Paths {
     return {steps.data() + path.first_step, path.step_count};
   }
 };
+
+// A query on data, with its time range and grouping resolved. It refers to the data.
+struct Reading {
+  Query query;
+  Selection selection;
+  Grouping grouping;
+};
+
+// The same as the total of its paths, and quicker.
+Weight total_of(const Selection& selection);
 
 Paths collect_paths(const Selection& selection, const Grouping& grouping = {});
 

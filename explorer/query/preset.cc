@@ -69,4 +69,13 @@ Result<std::vector<Preset>> parse_presets(std::string_view yaml_text) {
   return presets;
 }
 
+Result<Preset> find_preset(const std::vector<Preset>& known, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Preset& preset : known) {
+    if (preset.name == name) return preset;
+    names.push_back(preset.name);
+  }
+  return unknown_name("preset", name, names);
+}
+
 }  // namespace podprof::query

@@ -20,6 +20,9 @@ struct Preset {
 // One preset from each YAML document.
 Result<std::vector<Preset>> parse_presets(std::string_view yaml_text);
 
+// Refuses a name that none of `known` has.
+Result<Preset> find_preset(const std::vector<Preset>& known, const std::string& name);
+
 // The text of config/presets, compiled in.
 std::string_view built_in_presets_yaml();
 

@@ -5,21 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/clock.h"
+
 namespace podprof::query {
 namespace {
 
 constexpr int64_t kDefaultSteps = 60;
-
-int64_t round_step(int64_t span_nanos) {
-  constexpr int64_t kMillisecond = 1'000'000;
-  constexpr std::array<int64_t, 16> kMilliseconds{10,      20,      50,        100,       200,    500,
-                                                  1'000,   2'000,   5'000,     10'000,    30'000, 60'000,
-                                                  300'000, 900'000, 3'600'000, 21'600'000};
-  for (const int64_t step : kMilliseconds) {
-    if (span_nanos <= step * kMillisecond * kDefaultSteps) return step * kMillisecond;
-  }
-  return (span_nanos / kDefaultSteps) + 1;
-}
 
 // What lies a moment outside every window goes to the first or last step, so that nothing is lost.
 void add_portion(const Portion& portion, const TimeRange& range, const TimeSeries& axis, Series& series) {
@@ -37,6 +28,16 @@ void add_portion(const Portion& portion, const TimeRange& range, const TimeSerie
 
 }  // namespace
 
+int64_t round_step(int64_t span_nanos, int64_t steps) {
+  constexpr std::array<int64_t, 16> kMilliseconds{10,      20,      50,        100,       200,    500,
+                                                  1'000,   2'000,   5'000,     10'000,    30'000, 60'000,
+                                                  300'000, 900'000, 3'600'000, 21'600'000};
+  for (const int64_t step : kMilliseconds) {
+    if (span_nanos <= step * kMillisecond * steps) return step * kMillisecond;
+  }
+  return (span_nanos / steps) + 1;
+}
+
 Result<TimeSeries> time_series(const Selection& selection, const std::vector<std::string>& sum_by,
                                int64_t step_nanos) {
   const Dataset& data = selection.data();
@@ -47,7 +48,7 @@ Result<TimeSeries> time_series(const Selection& selection, const std::vector<std
   const int64_t end = std::min(range.to, data.end_nanos());
   const int64_t span = end > start ? end - start : 1;
   TimeSeries result{.start_nanos = start,
-                    .step_nanos = step_nanos > 0 ? step_nanos : round_step(span),
+                    .step_nanos = step_nanos > 0 ? step_nanos : round_step(span, kDefaultSteps),
                     .groups = Groups(data, sum_by)};
   result.steps = ((span - 1) / result.step_nanos) + 1;
   const size_t group_count = result.groups.values.size();

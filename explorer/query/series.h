@@ -26,6 +26,9 @@ struct TimeSeries {
   std::vector<Series> series;  // largest first; together they add up to the selection
 };
 
+// The shortest round step that covers the span in so many steps.
+int64_t round_step(int64_t span_nanos, int64_t steps);
+
 // With a step of 0, chooses a round one that gives at most 60 points.
 Result<TimeSeries> time_series(const Selection& selection, const std::vector<std::string>& sum_by,
                                int64_t step_nanos = 0);

@@ -29,11 +29,10 @@ class TreeBuilder {
         root.node.filtered_calls = std::max(root.node.filtered_calls, path.hidden_at_root);
     }
     root.node.stacks = walks_.size();
-    smallest_ = options_.min_share * std::abs(static_cast<double>(root.node.total.value));
     pending_.push_back(root);
     Tree tree;
     // Pages that stay untouched cost nothing, whereas growing copies the whole tree.
-    if (options_.min_share == 0) tree.reserve(paths_.steps.size() + 1);
+    if (options_.min_share == 0 && options_.max_depth == UINT32_MAX) tree.reserve(paths_.steps.size() + 1);
     while (!pending_.empty()) {
       Branch branch = pending_.back();
       pending_.pop_back();
@@ -79,10 +78,18 @@ class TreeBuilder {
     return level - group_levels_ < walk.step_count ? paths_.steps[step_at(walk, level)] : kEnd;
   }
 
+  [[nodiscard]] bool is_wanted(const Node& child, uint32_t level) const {
+    if (level < options_.path.size()) return child.symbol == options_.path[level];
+    return level - options_.path.size() < options_.max_depth &&
+           std::abs(static_cast<double>(child.total.value)) >= smallest_;
+  }
+
   // Finds the branch's own value, and queues its children.
   void divide(Branch& branch) {
     const std::span<Walk> walks = std::span(walks_).subspan(branch.first_walk, branch.node.stacks);
     const uint32_t level = branch.node.depth;
+    if (level == options_.path.size())
+      smallest_ = options_.min_share * std::abs(static_cast<double>(branch.node.total.value));
     for (Walk& walk : walks) walk.next = symbol_at(walk, level);
     if (!std::ranges::is_sorted(walks, {}, &Walk::next)) std::ranges::sort(walks, {}, &Walk::next);
 
@@ -100,7 +107,7 @@ class TreeBuilder {
       }
       if (node.symbol == kEnd) {
         branch.node.self = node.total.value;
-      } else if (level < options_.max_depth && std::abs(static_cast<double>(node.total.value)) >= smallest_) {
+      } else if (is_wanted(node, level)) {
         pending_.push_back(child);
       }
     }

@@ -16,6 +16,9 @@ struct TreeOptions {
   std::optional<uint32_t> focus;
   double min_share = 0;  // of the root; smaller nodes are left out, and never computed
   uint32_t max_depth = UINT32_MAX;
+  // Symbols from below the root down. Only this chain and what lies under its last node are built, and
+  // `min_share` and `max_depth` count from that node. The tree ends early if there is no such chain.
+  std::vector<uint32_t> path;
 };
 
 inline constexpr uint32_t kRootSymbol = UINT32_MAX;

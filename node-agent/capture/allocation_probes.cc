@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/clock.h"
 #include "node-agent/capture/uprobe.h"
 #include "node-agent/targets/proc.h"
 
@@ -16,14 +17,6 @@ constexpr size_t kMaxBurstStacks = 4096;
 constexpr uint64_t kStackCostNanos = 5000;
 // By then the loader has mapped the allocator, if there is one.
 constexpr uint64_t kLoadingNanos = 500'000'000;
-
-// 0 once the process has ended.
-uint64_t process_cpu_nanos(pid_t pid) {
-  clockid_t clock = 0;
-  timespec used{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) return 0;
-  return used.tv_sec * uint64_t{1'000'000'000} + used.tv_nsec;
-}
 
 // The agent's own mapping names the very file, even if it is deleted or out of reach by any other path.
 std::string path_of_image(Bytes image) {
@@ -42,6 +35,7 @@ std::vector<AllocationProbes::Allocator> AllocationProbes::allocators_in(const A
     const auto [known, is_new] = sites_.try_emplace(mapping.binary);
     if (is_new) known->second = find_allocator_sites(*mapping.binary);
     const std::vector<AllocatorSite>& sites = known->second;
+    if (sites.empty() && has_managed_heap(*mapping.binary)) unprobed_heap_ = mapping.path;
     const uint64_t offset = sites.empty()
                                 ? UINT64_MAX
                                 : mapping.binary->elf().file_offset_of(sites[0].address).value_or(UINT64_MAX);
@@ -133,24 +127,39 @@ void AllocationProbes::book(const Allocation& allocation, uint32_t sample, doubl
   recording_.add(sample, kAllocBytes, std::llround(allocation.bytes * times));
 }
 
+// A buffer is taken to fill with objects like the one that asked for it.
+double AllocationProbes::objects_in(const sample_record& sample, const Probed& process) {
+  const uint64_t object_bytes = sample.registers[kRcx];
+  for (const Allocator& allocator : process.allocators) {
+    const auto site =
+        std::ranges::find(allocator.sites, sample.registers[kPc] - allocator.bias, &AllocatorSite::address);
+    if (site != allocator.sites.end() && site->argument == SIZE_OF_BUFFER_IN_THIRD && object_bytes != 0)
+      return static_cast<double>(sample.detail) / static_cast<double>(object_bytes);
+  }
+  return 1;
+}
+
 void AllocationProbes::add(const sample_record& sample, const Stack& stack,
-                           std::span<const uint64_t> user_addresses) {
+                           std::span<const TracedFrame> user_frames) {
   const auto found = processes_.find(static_cast<pid_t>(sample.who.pid));
   const auto weight = static_cast<double>(sample.weight);
-  const Allocation allocation{stack, weight, weight * static_cast<double>(sample.detail)};
+  Allocation allocation{stack, weight, weight * static_cast<double>(sample.detail)};
   if (found != processes_.end()) {
     Probed& process = found->second;
+    allocation.objects *= objects_in(sample, process);
     process.stack_nanos += kStackCostNanos;
     // One allocation function called another, and the outer call is the one that counts.
-    for (const uint64_t caller : user_addresses.subspan(std::min<size_t>(1, user_addresses.size()))) {
+    for (const TracedFrame& caller : user_frames.subspan(std::min<size_t>(1, user_frames.size()))) {
       for (const Allocator& allocator : process.allocators) {
         const auto holds_caller = [&](const AllocatorSite& site) {
-          return caller - allocator.bias - site.function_start < site.function_size;
+          return !caller.is_managed &&
+                 caller.address - allocator.bias - site.function_start < site.function_size;
         };
         if (std::ranges::any_of(allocator.sites, holds_caller)) return;
       }
     }
-    if (process.burst.size() < kMaxBurstStacks) process.burst.push_back(allocation);
+    // A burst is booked again for the time that was not probed, which belongs to other requests.
+    if (process.burst.size() < kMaxBurstStacks) process.burst.emplace_back(allocation).stack.thread.span = {};
   }
   book(allocation, recording_.count_taken(stack, THREAD_RUNNING), 1);
 }
@@ -190,7 +199,7 @@ void AllocationProbes::book_unseen(Probed& process) {
 
 void AllocationProbes::keep_to_budget(uint64_t now) {
   if (now < next_tick_) return;
-  next_tick_ = now + kTickMilliseconds * uint64_t{1'000'000} / 2;
+  next_tick_ = now + kTickMilliseconds * kMillisecond / 2;
   for (auto& [pid, process] : processes_) settle(pid, process, now);
   for (const auto& [pid, process] : unprobed_) {
     if (now < process.since + kLoadingNanos || recording_.quality.notices.contains("AllocatorNotFound"))
@@ -209,6 +218,13 @@ void AllocationProbes::end_window(uint64_t now) {
   for (auto& [pid, process] : processes_) {
     settle(pid, process, now);
     book_unseen(process);
+  }
+  if (!unprobed_heap_.empty()) {
+    recording_.quality.notices["ManagedHeapNotProbed"] = fmt::format(
+        "{} has no symbols for the functions that allocate its objects, so alloc shows only malloc: run a "
+        "build "
+        "that keeps its symbol table",
+        unprobed_heap_);
   }
   std::erase_if(sites_, [](const auto& entry) { return entry.first.expired(); });
 }

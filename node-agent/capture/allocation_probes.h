@@ -24,7 +24,7 @@ class AllocationProbes {
 
   // Call when a process's code has changed. With no address space, its probes go.
   void follow(pid_t pid, const AddressSpace* space);
-  void add(const sample_record& sample, const Stack& stack, std::span<const uint64_t> user_addresses);
+  void add(const sample_record& sample, const Stack& stack, std::span<const TracedFrame> user_frames);
   void keep_to_budget(uint64_t now);
   void end_window(uint64_t now);
 
@@ -56,6 +56,7 @@ class AllocationProbes {
   void remove(pid_t pid, Allocator& allocator);
   void settle(pid_t pid, Probed& process, uint64_t now);
   void book_unseen(Probed& process);
+  static double objects_in(const sample_record& sample, const Probed& process);
   void book(const Allocation& allocation, uint32_t sample, double times);
 
   const Programs& programs_;
@@ -69,6 +70,7 @@ class AllocationProbes {
     uint64_t since = 0;
   };
   std::map<pid_t, Unprobed> unprobed_;  // processes in which no allocator was found
+  std::string unprobed_heap_;           // a runtime's file that has no place for a probe
   std::vector<std::future<void>> closing_;
   uint64_t next_tick_ = 0;
 };

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "node-agent/capture/probe_point.h"
 #include "node-agent/elf/symbol_table.h"
-#include "node-agent/unwind/instruction.h"
+#include "node-agent/processes/runtime_kinds.h"
+#include "node-agent/runtimes/runtime.h"
 
 namespace podprof::agent {
 namespace {
@@ -29,44 +31,36 @@ std::optional<size_argument> size_argument_of(std::string_view name) {
   return name == "posix_memalign" ? std::optional(SIZE_IN_THIRD) : std::nullopt;
 }
 
-bool is_emulated(const Instruction& instruction) {
-  const bool is_branch =
-      instruction.category() == ZYDIS_CATEGORY_COND_BR || instruction.category() == ZYDIS_CATEGORY_UNCOND_BR;
-  return (is_branch && instruction.target()) ||
-         (instruction.mnemonic() == ZYDIS_MNEMONIC_PUSH && instruction.register_operand(0));
-}
-
-bool disturbs_arguments(const Instruction& instruction, size_argument argument) {
-  const auto writes = [&](Register candidate) { return instruction.writes(candidate); };
-  if (writes(kSp) || instruction.decoded.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE) return true;
-  switch (argument) {
-    case SIZE_IN_FIRST:
-      return writes(kRdi);
-    case SIZE_IN_THIRD:
-      return writes(kRdx);
-    case SIZE_IN_GO_FIRST:
-      return writes(kRax);
-    default:
-      return writes(kRdi) || writes(kRsi);
-  }
-}
-
-// A probe a few instructions in is several times cheaper than one that has to be single-stepped.
 AllocatorSite site_in(const ElfFile& elf, uint64_t start, uint64_t size, size_argument argument) {
-  constexpr int kMaxInstructions = 8;
-  std::optional<Instruction> instruction = Instruction::decode(elf, start);
-  for (int i = 0; i < kMaxInstructions && instruction; ++i) {
-    if (is_emulated(*instruction)) return {start, size, instruction->address, argument, true};
-    if (disturbs_arguments(*instruction, argument)) break;
-    instruction = Instruction::decode(elf, instruction->next());
+  const ProbePoint point = find_probe_point(elf, start, argument);
+  return {start, size, point.address, argument, point.emulated};
+}
+
+constexpr size_t kMaxFunctions = 32;
+
+std::vector<AllocatorSite> managed_heap_sites(const ElfFile& elf, const RuntimeKind& runtime) {
+  std::vector<AllocatorSite> sites;
+  for (const SymbolTable& table : symbol_tables(elf)) {
+    for (size_t i = 0; i < table.size() && sites.size() < kMaxFunctions; ++i) {
+      const Elf64_Sym symbol = table[i];
+      const std::optional<size_argument> argument =
+          defines_code(symbol) ? runtime.allocation_size(table.name_of(symbol)) : std::nullopt;
+      if (argument && std::ranges::count(sites, symbol.st_value, &AllocatorSite::function_start) == 0)
+        sites.push_back(site_in(elf, symbol.st_value, symbol.st_size, *argument));
+    }
   }
-  return {start, size, start, argument, false};
+  return sites;
 }
 
 }  // namespace
 
+bool has_managed_heap(const Binary& binary) {
+  return binary.runtime() != nullptr && binary.runtime()->allocation_size != nullptr &&
+         check_architecture(*binary.runtime(), binary.elf());
+}
+
 std::vector<AllocatorSite> find_allocator_sites(const Binary& binary) {
-  constexpr size_t kMaxFunctions = 32;
+  if (has_managed_heap(binary)) return managed_heap_sites(binary.elf(), *binary.runtime());
   std::map<uint64_t, AllocatorSite> by_function;
   bool has_malloc = false;
   for (const SymbolTable& table : symbol_tables(binary.elf())) {

@@ -17,7 +17,9 @@ struct AllocatorSite {
   bool may_jump = false;  // to another allocation function
 };
 
-// The malloc family and operator new of an allocator, and Go's mallocgc.
+// Whether it holds a runtime whose objects do not come from malloc, and which alloc can follow.
+bool has_managed_heap(const Binary& binary);
+// The malloc family and operator new of an allocator, Go's mallocgc, and what a runtime names for its heap.
 std::vector<AllocatorSite> find_allocator_sites(const Binary& binary);
 
 }  // namespace podprof::agent

@@ -11,13 +11,17 @@
 #include <mutex>
 #include <thread>
 
+#include "common/base/clock.h"
 #include "node-agent/capture/allocation_probes.h"
 #include "node-agent/capture/cpu_events.h"
 #include "node-agent/capture/kernel_check.h"
+#include "node-agent/capture/memory_guard.h"
+#include "node-agent/capture/reader_briefing.h"
 #include "node-agent/capture/stack_reader.h"
 #include "node-agent/capture/target_set.h"
 #include "node-agent/capture/wait_tracker.h"
 #include "node-agent/capture/window_builder.h"
+#include "node-agent/memory/turn.h"
 #include "node-agent/targets/proc.h"
 
 namespace podprof::agent {
@@ -25,7 +29,6 @@ namespace {
 
 using profile::ProfileType;
 
-constexpr uint64_t kMillisecond = 1'000'000;
 // A wake-up with cold caches costs as much as several samples, so the ring is drained seldom.
 constexpr int kDrainMilliseconds = 500;
 // A long wait with no stack has to be caught while it lasts.
@@ -38,6 +41,17 @@ constexpr uint64_t kTidyNanos = 1000 * kMillisecond;
 // About 1% slower than asked. An exact 50 Hz keeps step with 100 ms CPU quotas and with timers,
 // and would see the same moment of every cycle.
 uint64_t sampling_period(int frequency) { return 1'010'300'000 / frequency; }
+
+// Preemption between the two readings would move a whole window, so the closest of a few pairs counts.
+int64_t wall_clock_offset() {
+  std::pair<uint64_t, int64_t> closest{UINT64_MAX, 0};
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const uint64_t before = monotonic_nanos();
+    const int64_t wall = std::chrono::system_clock::now().time_since_epoch().count();
+    closest = std::min(closest, {monotonic_nanos() - before, wall - static_cast<int64_t>(before)});
+  }
+  return closest.second;
+}
 
 // There is one for each CPU, and before Linux 6.6 for each probe.
 void allow_many_descriptors() {
@@ -59,7 +73,11 @@ class Engine final : public Capture {
         binaries_(options.use_debuginfod),
         processes_(binaries_, [this](std::deque<ProcessEvent>& events) { events_.read_events(events); }),
         targets_(*programs_, options.cgroup_root),
-        stacks_(programs_, processes_) {}
+        stacks_(programs_, processes_),
+        guard_(programs_->claim, [this] {
+          processes_.drop_caches();
+          binaries_.drop_caches();
+        }) {}
 
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -123,20 +141,43 @@ class Engine final : public Capture {
         .period_nanos = static_cast<int64_t>(sampling_period(options_.frequency)),
         .start_nanos = static_cast<int64_t>(window_start_ == 0 ? now : std::exchange(window_start_, now)),
         .end_nanos = static_cast<int64_t>(now),
-        .wall_clock_offset_nanos = std::chrono::system_clock::now().time_since_epoch().count() -
-                                   static_cast<int64_t>(monotonic_nanos()),
+        .wall_clock_offset_nanos = wall_clock_offset(),
         .target_labels = targets_.take_labels()};
     binaries_.trim();
     Recording recording = std::exchange(recording_, {});
+    const ptrdiff_t claimed = guard_.end_window();
+    planned_cut_ = UINT64_MAX;
+    for (const auto& [tick, stack] : std::exchange(past_planned_cut_, {})) add_tick(tick, stack);
     lock.unlock();
 
-    Window window = build_window(std::move(recording), facts);
-    malloc_trim(0);  // naming is the peak, and is over until the next window
+    Window window = name(std::move(recording), facts, claimed);
     window.profile.quality->agent_cpu_nanos += thread_cpu_nanos() - cpu_before;
     return window;
   }
 
+  void plan_cut(std::chrono::system_clock::time_point moment) override {
+    const std::lock_guard lock(mutex_);
+    planned_cut_ = monotonic_nanos() + (moment - std::chrono::system_clock::now()).count();
+  }
+
  private:
+  struct Tick {
+    uint64_t time = 0;
+    uint64_t weight = 0;
+    uint32_t cpu = 0;
+  };
+
+  [[nodiscard]] Window name(Recording recording, const WindowFacts& facts, ptrdiff_t claimed) const {
+    // Nobody should have to wait for another's downloads.
+    const auto turn = options_.use_debuginfod ? std::unique_lock<std::timed_mutex>() : memory::take_turn();
+    programs_->claim.add(-claimed);  // from now on it shows in the process's size
+    const uint64_t refusals = memory::naming_refusals();
+    Window window = build_window(std::move(recording), facts);
+    if (memory::naming_refusals() > refusals) note_memory_short(*window.profile.quality);
+    malloc_trim(0);  // naming is the peak, and is over until the next window
+    return window;
+  }
+
   void run() {
     uint64_t cpu_before = 0;
     const int interval = allocations_ ? AllocationProbes::kTickMilliseconds
@@ -168,6 +209,7 @@ class Engine final : public Capture {
     programs_->settings().wake_sent = 0;
     processes_.advance_to(drain_until_);
     follow_processes();
+    guard_.check(recording_, drain_until_);
   }
 
   void survey_waits() {
@@ -218,15 +260,12 @@ class Engine final : public Capture {
         allocations_->follow(pid, process != nullptr && process->is_target && probed.contains(pid)
                                       ? &process->space
                                       : nullptr);
-      if (const GoThreads* go = process != nullptr ? process->go_threads() : nullptr) {
-        programs_->settings().has_go = 1;
-        programs_->go_processes.put(pid, {go->g_offset, go->uses_cgo});
-      } else {
-        programs_->go_processes.erase(pid);
-      }
       if (process == nullptr && programs_->settings().has_trees != 0 && !process_exists(pid))
         programs_->target_trees.erase(pid);
     }
+    absl::flat_hash_set<pid_t> to_brief = stacks_.take_managed();
+    to_brief.insert(changed.begin(), changed.end());
+    for (const pid_t pid : to_brief) brief_readers(*programs_, pid, processes_.find(pid), recording_.quality);
   }
 
   static int on_record(void* engine, void* data, size_t size) {
@@ -240,6 +279,9 @@ class Engine final : public Capture {
     if (kind == RECORD_STACK_PAGE) {
       const auto page = read_at<stack_page>(record, 0);
       stacks_.add_page(page, slice(record, sizeof(page), page.size));
+    } else if (kind == RECORD_RUNTIME_NOTE) {
+      const auto header = read_at<stack_page>(record, 0);
+      stacks_.add_note(header, slice(record, sizeof(header), header.size));
     } else if (kind == RECORD_EXEC) {
       const auto exec = read_at<exec_record>(record, 0);
       processes_.advance_to(last_exec_ = time = exec.time);
@@ -260,8 +302,17 @@ class Engine final : public Capture {
   void handle_sample(const sample_record& sample) {
     const Stack& stack = stacks_.read(sample);
     if (sample.kind == RECORD_WAIT_STACK) waits_->add_stack(sample, stack);
-    if (sample.kind == RECORD_ALLOCATION) allocations_->add(sample, stack, stacks_.user_addresses());
+    if (sample.kind == RECORD_ALLOCATION) allocations_->add(sample, stack, stacks_.user_frames());
     if (sample.kind != RECORD_CPU_SAMPLE) return;
+    const Tick tick{sample.time, sample.weight, sample.cpu};
+    if (tick.time < planned_cut_) {
+      add_tick(tick, stack);
+    } else {
+      past_planned_cut_.emplace_back(tick, stack);
+    }
+  }
+
+  void add_tick(const Tick& sample, const Stack& stack) {
     const uint32_t index = recording_.count_taken(stack, THREAD_RUNNING);
     recording_.add(index, kSamples, sample.weight);
     recording_.add(index, kCpuNanos, sample.weight * sampling_period(options_.frequency));
@@ -303,11 +354,14 @@ class Engine final : public Capture {
   TargetSet targets_;
   StackReader stacks_;
   Recording recording_;
+  MemoryGuard guard_;
   std::optional<WaitTracker> waits_;
   std::optional<AllocationProbes> allocations_;
   std::optional<Error> alloc_refusal_;
   std::array<uint64_t, COUNTERS> counted_{};
   uint64_t window_start_ = 0;
+  uint64_t planned_cut_ = UINT64_MAX;
+  std::vector<std::pair<Tick, Stack>> past_planned_cut_;
   uint64_t drain_until_ = 0;
   uint64_t last_exec_ = 0;
   uint64_t next_tidy_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <set>
@@ -26,7 +27,7 @@ struct ProcessSummary {
   Labels target_labels;
   pid_t pid = 0;  // as its container sees it
   std::string name;
-  std::string runtime;  // "native" or "go"
+  std::string runtime;  // "native", "go", or a managed runtime
   uint64_t samples = 0;
 };
 
@@ -49,6 +50,9 @@ class Capture {
 
   // Ends the current window and begins the next at the same instant. The first begins with the first target.
   virtual Window cut() = 0;
+
+  // CPU samples taken from this moment on belong to the window after the next cut, however late that comes.
+  virtual void plan_cut(std::chrono::system_clock::time_point moment) = 0;
 };
 
 }  // namespace podprof::agent

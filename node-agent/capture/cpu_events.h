@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "common/base/error.h"
 #include "common/base/unique_fd.h"
@@ -10,7 +11,7 @@
 
 namespace podprof::agent {
 
-// A perf event on each online CPU. It ticks the sampling program, and reports forks, execs, exits and new
+// Perf events on each online CPU. One ticks the sampling program, and one reports forks, execs, exits and new
 // code.
 class CpuEvents {
  public:
@@ -23,13 +24,12 @@ class CpuEvents {
   void read_events(std::deque<ProcessEvent>& events);
 
  private:
-  struct Unmap {
-    size_t size;
-    void operator()(char* data) const;
-  };
+  class Reports;
+  using Inbox = std::vector<ProcessEvent>;
   struct Cpu {
-    UniqueFd event;
-    std::unique_ptr<char, Unmap> buffer{nullptr, Unmap{0}};
+    UniqueFd ticks;
+    std::shared_ptr<Reports> reports;
+    std::shared_ptr<Inbox> inbox;
   };
 
   [[nodiscard]] Result<Cpu> open(int cpu) const;

@@ -12,12 +12,22 @@ extern "C" {
 void podprof_starts_emulated();
 void podprof_starts_stepped();
 }
+#ifdef __aarch64__
+asm(R"(
+  .pushsection .text
+  .balign 4
+podprof_starts_emulated: b 1f; 1: ret
+podprof_starts_stepped: mov x1, x0; ret
+  .popsection
+)");
+#else
 asm(R"(
   .pushsection .text
 podprof_starts_emulated: push %rbx; pop %rbx; ret
 podprof_starts_stepped: mov %rdi, %rax; ret
   .popsection
 )");
+#endif
 
 namespace podprof::agent {
 namespace {

@@ -11,6 +11,7 @@
 #include "bpf/capture.skel.h"
 #include "common/base/file.h"
 #include "node-agent/capture/uprobe.h"
+#include "node-agent/memory/turn.h"
 
 namespace podprof::agent {
 namespace {
@@ -20,6 +21,8 @@ using profile::ProfileType;
 constexpr uint32_t kMaxThreads = 16384;
 constexpr uint32_t kMaxTreeProcesses = 8192;
 constexpr uint32_t kMaxProbeSites = 8192;
+constexpr int kKernelStackBytes = 16384;          // or one page, where that is more
+constexpr size_t kLoadingBytes = 12 * kMebibyte;  // for libbpf and the verifier, and free again afterwards
 
 // libbpf's last complaints. The end of a verifier log says what was wrong.
 thread_local std::string complaints;
@@ -48,13 +51,42 @@ Error refused(std::string_view doing) {
   return error;
 }
 
-// Room for about two seconds of ordinary samples on every CPU, and for several of the largest.
-uint32_t ring_bytes(const CaptureOptions& options) {
+// Room for about two seconds of ordinary samples on every CPU, and for several of the largest. It is less
+// where that would soon leave no memory for further captures.
+uint32_t ring_bytes(const CaptureOptions& options, const memory::Allowance& allowance) {
   constexpr size_t kOrdinarySampleBytes = 8192;
   const size_t wanted =
       size_t{std::thread::hardware_concurrency()} * options.frequency * kOrdinarySampleBytes * 2;
   const bool only_cpu = options.types == std::set{ProfileType::kCpu};
-  return std::bit_ceil(std::clamp(wanted, (only_cpu ? 4 : 8) * kMebibyte, 32 * kMebibyte));
+  const size_t affordable = std::bit_floor(allowance.room_for_captures() / (14 + 2 * allowance.captures));
+  return std::min(std::bit_ceil(std::clamp(wanted, (only_cpu ? 4 : 8) * kMebibyte, 32 * kMebibyte)),
+                  std::max(affordable, 2 * kMebibyte));
+}
+
+// What the kernel will charge to the agent: the maps, the programs, and each CPU's buffer of process events.
+size_t kernel_bytes(const capture_bpf& bpf) {
+  constexpr size_t kEntryOverheadBytes = 80;
+  constexpr size_t kBytesForEachCpu = 160 << 10;
+  const size_t cpus = std::max(1, libbpf_num_possible_cpus());
+  size_t bytes = kMebibyte + std::thread::hardware_concurrency() * kBytesForEachCpu;
+  for (const bpf_map* map = nullptr; (map = bpf_object__next_map(bpf.obj, map)) != nullptr;) {
+    const bpf_map_type type = bpf_map__type(map);
+    const size_t entry = bpf_map__key_size(map) + bpf_map__value_size(map) + kEntryOverheadBytes;
+    bytes += bpf_map__max_entries(map) * (type == BPF_MAP_TYPE_RINGBUF        ? 1
+                                          : type == BPF_MAP_TYPE_PERCPU_ARRAY ? entry * cpus
+                                                                              : entry);
+  }
+  return bytes;
+}
+
+Error no_memory(const memory::Allowance& allowance, size_t needed) {
+  return {"AgentMemoryFull",
+          fmt::format(
+              "the agent has no room for a capture of {} MiB: it uses {} MiB of its limit of {} MiB, for {} "
+              "others, and keeps the rest for their results",
+              needed / kMebibyte, allowance.used / kMebibyte, allowance.limit / kMebibyte,
+              allowance.captures - 1),
+          "end other sessions on this node, or raise the chart value agent.resources.limits.memory"};
 }
 
 std::string run_iterator(const bpf_link* link) {
@@ -80,7 +112,6 @@ void choose_programs(capture_bpf& bpf, const CaptureOptions& options, bool has_u
   if (has_uprobe_links)
     bpf_program__set_expected_attach_type(bpf.progs.on_allocation,
                                           static_cast<bpf_attach_type>(kUprobeMultiAttachType));
-  bpf_map__set_max_entries(bpf.maps.ring, ring_bytes(options));
   bpf_map__set_max_entries(bpf.maps.target_trees, kMaxTreeProcesses);
   bpf_map__set_max_entries(bpf.maps.threads, off_cpu ? kMaxThreads : 1);
   bpf_map__set_max_entries(bpf.maps.probe_sites, alloc ? kMaxProbeSites : 1);
@@ -96,15 +127,25 @@ Result<std::shared_ptr<Programs>> Programs::load(const CaptureOptions& options) 
   if (stat("/proc/self/ns/pid", &pid_namespace) != 0)
     return system_error("cannot find the agent's PID namespace", errno);
 
+  const auto turn = memory::take_turn();
   auto programs = std::make_shared<Programs>();
+  const memory::Allowance allowance = memory::measure();
   programs->skeleton_ = {capture_bpf__open(), capture_bpf__destroy};
   capture_bpf* bpf = programs->skeleton_.get();
   if (bpf == nullptr) return refused("cannot open the BPF programs");
   programs->has_uprobe_links = options.types.contains(ProfileType::kAlloc) && kernel_has_uprobe_links();
   choose_programs(*bpf, options, programs->has_uprobe_links);
-  bpf->bss->settings = {.pid_namespace = static_cast<uint32_t>(pid_namespace.st_ino),
-                        .wait_stack_budget = static_cast<uint32_t>(std::max(16, options.frequency / 2)),
-                        .ring_bytes = ring_bytes(options)};
+  const uint32_t ring_size = ring_bytes(options, allowance);
+  bpf_map__set_max_entries(bpf->maps.ring, ring_size);
+  const size_t needed = kernel_bytes(*bpf);
+  if (needed > allowance.room_for_captures() || needed + kLoadingBytes > allowance.room_for_naming())
+    return no_memory(allowance, needed);
+  programs->claim.add(static_cast<ptrdiff_t>(needed));
+  bpf->bss->settings = {
+      .pid_namespace = static_cast<uint32_t>(pid_namespace.st_ino),
+      .wait_stack_budget = static_cast<uint32_t>(std::max(16, options.frequency / 2)),
+      .kernel_stack_bytes = static_cast<uint32_t>(std::max(kKernelStackBytes, getpagesize())),
+      .ring_bytes = ring_size};
   if (capture_bpf__load(bpf) != 0) return refused("cannot load the BPF programs");
   if (capture_bpf__attach(bpf) != 0) return refused("cannot attach the BPF programs");
 
@@ -112,6 +153,8 @@ Result<std::shared_ptr<Programs>> Programs::load(const CaptureOptions& options) 
   programs->target_trees.fd = bpf_map__fd(bpf->maps.target_trees);
   programs->process_filters.fd = bpf_map__fd(bpf->maps.process_filters);
   programs->go_processes.fd = bpf_map__fd(bpf->maps.go_processes);
+  programs->runtime_processes.fd = bpf_map__fd(bpf->maps.runtime_processes);
+  programs->thread_contexts.fd = bpf_map__fd(bpf->maps.thread_contexts);
   programs->stack_hints.fd = bpf_map__fd(bpf->maps.stack_hints);
   programs->threads.fd = bpf_map__fd(bpf->maps.threads);
   programs->probe_sites.fd = bpf_map__fd(bpf->maps.probe_sites);

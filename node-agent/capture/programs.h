@@ -6,9 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "bpf/records.h"
+#include "bpf/runtime_records.h"
 #include "common/base/unique_fd.h"
 #include "node-agent/capture/capture.h"
+#include "node-agent/memory/allowance.h"
 
 struct capture_bpf;  // NOLINT(readability-identifier-naming): bpftool names it.
 
@@ -55,6 +56,8 @@ class Programs {
   BpfMap<pid_t, uint32_t> target_trees;
   BpfMap<process_filter_key, uint8_t> process_filters;
   BpfMap<pid_t, go_process> go_processes;
+  BpfMap<pid_t, runtime_process> runtime_processes;
+  BpfMap<pid_t, thread_context_place> thread_contexts;
   BpfMap<stack_hint_key, uint64_t> stack_hints;
   BpfMap<uint32_t, thread_entry> threads;
   BpfMap<probe_key, probe_site> probe_sites;
@@ -63,6 +66,7 @@ class Programs {
   int cpu_tick_fd = -1;
   int allocation_fd = -1;
   bool has_uprobe_links = false;
+  memory::Claim claim;  // it begins as the kernel's memory for the capture
 
  private:
   std::unique_ptr<capture_bpf, void (*)(capture_bpf*)> skeleton_{nullptr, nullptr};

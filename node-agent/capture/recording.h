@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "bpf/records.h"
+#include "node-agent/spans/span.h"
 #include "node-agent/symbols/code_source.h"
+#include "node-agent/targets/target.h"
 
 namespace podprof::agent {
 
@@ -30,14 +32,21 @@ struct ThreadLabels {
   uint32_t inner_tid = 0;
   std::string thread_name;
   std::string executable;
-  bool is_go = false;
+  std::string_view runtime = "native";
+  std::shared_ptr<const Labels> service;  // as the process has published it
+  Span span;
 
   bool operator==(const ThreadLabels&) const = default;
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const ThreadLabels& labels) {
-    return Hash::combine(std::move(hash), labels.target, labels.inner_tid, labels.thread_name);
+    return Hash::combine(std::move(hash), labels.target, labels.inner_tid, labels.thread_name,
+                         labels.span.trace_id, labels.span.span_id);
   }
 };
+
+inline ThreadLabels labels_of(const identity& who) {
+  return {who.target, who.inner_pid, who.inner_tid, std::string(who.comm, strnlen(who.comm, COMM_BYTES))};
+}
 
 // Where a thread was. It keeps its frames' sources alive.
 struct Stack {
@@ -79,6 +88,11 @@ class Recording {
   // Its time is on the monotonic clock.
   void add_event(const profile::Event& event);
 
+  // About how much more memory it takes to name and encode it.
+  [[nodiscard]] size_t bytes_to_name() const;
+  // Brings its limits down to what it holds.
+  void stop_growing();
+
   absl::flat_hash_map<Frame, uint32_t> frames;
   absl::flat_hash_map<std::vector<uint32_t>, uint32_t> stacks;
   absl::flat_hash_map<ThreadLabels, uint32_t> threads;
@@ -87,13 +101,24 @@ class Recording {
   profile::Quality quality;
 
  private:
+  // Past these, totals stay right and detail is given up. Together they take about 80 MB.
+  struct Limits {
+    size_t stored_frames = 6'000'000;
+    size_t distinct_frames = 300'000;
+    size_t samples = 200'000;
+    size_t events = 1'000'000;
+  };
+
   uint32_t stack_of(const Stack& stack);
-  uint32_t frame_of(const Frame& frame);
+  uint32_t frame_of(const Frame& frame, bool may_add);
+  void note_limit(const char* reason, const char* message);
 
   absl::flat_hash_map<Key, uint32_t> sample_indexes_;
   absl::flat_hash_map<CodeSource*, std::shared_ptr<CodeSource>> sources_;
   std::vector<uint32_t> scratch_;
   size_t stored_frames_ = 0;
+  Limits limits_;
+  bool stopped_growing_ = false;
 };
 
 }  // namespace podprof::agent

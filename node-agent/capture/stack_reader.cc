@@ -1,7 +1,5 @@
 #include "node-agent/capture/stack_reader.h"
 
-#include <sys/uio.h>
-
 #include <algorithm>
 
 namespace podprof::agent {
@@ -11,31 +9,30 @@ namespace {
 constexpr uint64_t kMarginAboveRoot = 512;
 constexpr uint64_t kMarginAboveFailure = 16384;
 
-class LiveStack final : public StackMemory {
- public:
-  explicit LiveStack(pid_t tid) : tid_(tid) {}
+ThreadMoment moment_of(const sample_record& sample, Memory& copied) {
+  return {.copied = copied,
+          .thread_pointer = sample.thread_pointer,
+          .inner_tid = sample.who.inner_tid,
+          .time = sample.time};
+}
 
-  std::optional<uint64_t> read_word(uint64_t address) override {
-    if (const std::optional<uint64_t> word = read_.read_word(address)) return word;
-    std::array<char, STACK_PAGE_BYTES> page;
-    const uint64_t start = address / page.size() * page.size();
-    const iovec local{page.data(), page.size()};
-    const iovec remote{reinterpret_cast<void*>(start), page.size()};
-    if (process_vm_readv(tid_, &local, 1, &remote, 1, 0) != STACK_PAGE_BYTES) return std::nullopt;
-    read_.add(start, {page.data(), page.size()});
-    return read_.read_word(address);
-  }
-
- private:
-  pid_t tid_;
-  CopiedStack read_;
-};
+void label_with_telemetry(const sample_record& sample, Telemetry& telemetry, const ThreadMoment& moment,
+                          ThreadLabels& labels) {
+  labels.service = telemetry.service(static_cast<pid_t>(sample.who.tid), sample.time);
+  const std::optional<thread_context_place> place =
+      moment.is_still ? telemetry.locate_thread_context(moment.copied) : std::nullopt;
+  labels.span =
+      span_of(place ? read_thread_context(*place, sample.thread_pointer, moment.copied) : sample.span);
+}
 
 }  // namespace
 
 StackReader::Pages& StackReader::pages_of(uint64_t stream, uint64_t time) {
   Pages& pages = pages_[stream];
-  if (std::exchange(pages.time, time) != time) pages.memory.clear();
+  if (std::exchange(pages.time, time) != time) {
+    pages.memory.clear();
+    pages.note.clear();
+  }
   return pages;
 }
 
@@ -43,22 +40,33 @@ void StackReader::add_page(const stack_page& page, Bytes bytes) {
   pages_of(page.stream, page.time).memory.add(page.address, bytes);
 }
 
+void StackReader::add_note(const stack_page& header, Bytes bytes) {
+  pages_of(header.stream, header.time).note = bytes;
+}
+
 const Stack& StackReader::read(const sample_record& sample) {
   processes_.advance_to(sample.time);
   const go_context& go = sample.go;
+  Pages& pages = pages_of(sample.stream, sample.time);
+  ThreadMoment moment = moment_of(sample, pages.memory);
+  moment.note = pages.note;
   walk(sample, processes_.target(sample.who.pid, sample.who.tid),
-       {go.stack_low, go.stack_high, go.parked_pc, go.parked_sp, go.system_sp},
-       pages_of(sample.stream, sample.time).memory);
+       {go.stack_low, go.stack_high, go.parked_pc, go.parked_sp, go.parked_link, go.system_sp}, moment);
   if (sample.hintable_top != 0) hint_at_top(sample);
   return stack_;
 }
 
 const Stack& StackReader::read_still(const sample_record& thread) {
   Process& process = processes_.target(thread.who.pid, thread.who.tid);
-  LiveStack memory(static_cast<pid_t>(thread.who.tid));
+  StillMemory memory(static_cast<pid_t>(thread.who.tid));
+  ThreadMoment moment = moment_of(thread, memory);
+  moment.is_still = true;
   const GoThreads* go = process.go_threads();
-  return walk(thread, process, go != nullptr ? read_goroutine(*go, thread.detail, memory) : Goroutine{},
-              memory);
+  return walk(thread, process,
+              go != nullptr
+                  ? read_goroutine(*go, thread.thread_pointer, thread.registers[REGISTER_GOROUTINE], memory)
+                  : Goroutine{},
+              moment);
 }
 
 void StackReader::add_frame(const std::shared_ptr<CodeSource>& source, uint64_t address) {
@@ -67,11 +75,10 @@ void StackReader::add_frame(const std::shared_ptr<CodeSource>& source, uint64_t 
 }
 
 const Stack& StackReader::walk(const sample_record& sample, Process& process, const Goroutine& goroutine,
-                               StackMemory& memory) {
-  const identity& who = sample.who;
-  stack_.thread = {who.target,         who.inner_pid,
-                   who.inner_tid,      std::string(who.comm, strnlen(who.comm, COMM_BYTES)),
-                   process.executable, process.go_threads() != nullptr};
+                               const ThreadMoment& moment) {
+  stack_.thread = labels_of(sample.who);
+  stack_.thread.executable = process.executable;
+  stack_.thread.runtime = process.runtime_name();
   stack_.frames.clear();
   stack_.sources.clear();
   const bool leaf_is_exact = sample.kind == RECORD_CPU_SAMPLE;
@@ -81,20 +88,36 @@ const Stack& StackReader::walk(const sample_record& sample, Process& process, co
 
   Registers registers;
   std::ranges::copy(sample.registers, registers.begin());
-  trace_.addresses.clear();
+  trace_.frames.clear();
   trace_.end = StackEnd::kRoot;
   // In the middle of exec the registers are those of a program that is gone.
   const bool has_user_side = registers[kPc] != 0 && (!process.in_exec || sample.kernel_frames == 0);
-  if (has_user_side) unwind(registers, goroutine, memory, process.space, trace_);
+  if (process.runtime || process.telemetry.has_thread_context())
+    managed_.insert(static_cast<pid_t>(sample.who.pid));
+  if (has_user_side) label_with_telemetry(sample, process.telemetry, moment, stack_.thread);
+  Runtime* runtime = has_user_side && process.runtime ? process.runtime->get() : nullptr;
+  if (runtime != nullptr) runtime->begin(moment);
+  if (has_user_side) unwind(registers, goroutine, moment.copied, process.space, trace_, runtime);
+  if (runtime != nullptr) {
+    runtime->finish(trace_);
+    if (const std::string_view name = runtime->thread_name(); !name.empty()) stack_.thread.thread_name = name;
+  }
   stack_.whole = trace_.end == StackEnd::kRoot && (has_user_side || sample.kernel_frames > 0);
+  add_user_frames(process, static_cast<pid_t>(sample.who.inner_pid));
+  return stack_;
+}
 
-  for (const uint64_t address : trace_.addresses) {
-    const CodeMapping* mapping = process.space.find(address);
-    if (mapping == nullptr) {
+void StackReader::add_user_frames(Process& process, pid_t inner_pid) {
+  const std::shared_ptr<CodeSource> book = process.runtime ? process.runtime->book() : nullptr;
+  for (const auto& [address, sp, is_managed] : trace_.frames) {
+    const CodeMapping* mapping = is_managed ? nullptr : process.space.find(address);
+    if (is_managed) {
+      add_frame(book, address);
+    } else if (mapping == nullptr) {
       stack_.frames.emplace_back();
     } else if (!mapping->binary) {
       if (!process.generated_code)
-        process.generated_code = std::make_shared<GeneratedCode>(process.root, who.inner_pid);
+        process.generated_code = std::make_shared<GeneratedCode>(process.root, inner_pid);
       add_frame(process.generated_code, address);
     } else if (!stack_.frames.empty() && stack_.frames.back().source == mapping->binary.get()) {
       stack_.frames.push_back({mapping->binary.get(), mapping->file_address(address)});
@@ -102,7 +125,6 @@ const Stack& StackReader::walk(const sample_record& sample, Process& process, co
       add_frame(mapping->binary, mapping->file_address(address));
     }
   }
-  return stack_;
 }
 
 // BPF cannot see where a fiber's stack ends, or where thread-local storage begins, and copies too much until

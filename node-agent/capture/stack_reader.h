@@ -16,22 +16,27 @@ class StackReader {
       : programs_(*programs), processes_(processes), kernel_(std::make_shared<KernelCode>(programs)) {}
 
   void add_page(const stack_page& page, Bytes bytes);
+  void add_note(const stack_page& header, Bytes bytes);
   const Stack& read(const sample_record& sample);
   // For a thread that lies still, whose memory can be read in place.
   const Stack& read_still(const sample_record& thread);
 
   // The last stack's user frames, at their addresses in the process.
-  [[nodiscard]] std::span<const uint64_t> user_addresses() const { return trace_.addresses; }
+  [[nodiscard]] std::span<const TracedFrame> user_frames() const { return trace_.frames; }
+  // The processes with a managed runtime or a thread context that have had samples since the last call.
+  absl::flat_hash_set<pid_t> take_managed() { return std::exchange(managed_, {}); }
 
  private:
   struct Pages {
     uint64_t time = 0;
-    CopiedStack memory;
+    CopiedMemory memory;
+    std::string note;
   };
 
   Pages& pages_of(uint64_t stream, uint64_t time);
   const Stack& walk(const sample_record& sample, Process& process, const Goroutine& goroutine,
-                    StackMemory& memory);
+                    const ThreadMoment& moment);
+  void add_user_frames(Process& process, pid_t inner_pid);
   void add_frame(const std::shared_ptr<CodeSource>& source, uint64_t address);
   void hint_at_top(const sample_record& sample) const;
 
@@ -39,6 +44,7 @@ class StackReader {
   ProcessTable& processes_;
   std::shared_ptr<CodeSource> kernel_;
   absl::flat_hash_map<uint64_t, Pages> pages_;  // by stream
+  absl::flat_hash_set<pid_t> managed_;
   Backtrace trace_;
   Stack stack_;
 };

@@ -71,7 +71,11 @@ Result<TargetSet::Active> TargetSet::resolve(const Target& target,
   Active active{.target = target};
   if (const auto* container = std::get_if<Container>(&target.scope)) {
     const auto found = containers.find(std::string(bare_container_id(container->id)));
-    if (found == containers.end()) {
+    if (found != containers.end()) {
+      if (const Result<Cgroup> cgroup = identify_cgroup(found->second)) active.cgroup = *cgroup;
+    }
+    // It may also have ended since the containers were listed.
+    if (!active.cgroup) {
       return Error{
           .reason = "ContainerNotFound",
           .message = fmt::format("container {} has no cgroup on this node", container->id),
@@ -82,10 +86,10 @@ Result<TargetSet::Active> TargetSet::resolve(const Target& target,
     active.cgroup_path = found->second;
   } else if (const auto* directory = std::get_if<CgroupDirectory>(&target.scope)) {
     active.cgroup_path = directory->path;
+    PODPROF_ASSIGN(active.cgroup, identify_cgroup(active.cgroup_path));
   } else {
     return active;
   }
-  PODPROF_ASSIGN(active.cgroup, identify_cgroup(active.cgroup_path));
   for (const auto& [id, other] : active_) {
     if (other.cgroup && other.cgroup->hierarchy != active.cgroup->hierarchy)
       return bad_input(active.cgroup_path + " is in another cgroup hierarchy than " + other.cgroup_path);
@@ -94,16 +98,19 @@ Result<TargetSet::Active> TargetSet::resolve(const Target& target,
 }
 
 std::set<pid_t> TargetSet::processes() const {
+  // The innermost cgroup has the last word, as in BPF.
+  std::multimap<size_t, const Active*> outermost_first;
+  for (const auto& [id, active] : active_) outermost_first.emplace(active.cgroup_path.size(), &active);
   std::map<pid_t, const ProcessFilter*> claimed;
-  for (const auto& [id, active] : active_) {
-    const auto* tree = std::get_if<ProcessTree>(&active.target.scope);
-    if (is_whole_node(active.target)) {
-      for (const pid_t pid : all_processes()) claimed.emplace(pid, &active.target.processes);
+  for (const auto& [length, active] : outermost_first) {
+    const auto* tree = std::get_if<ProcessTree>(&active->target.scope);
+    if (is_whole_node(active->target)) {
+      for (const pid_t pid : all_processes()) claimed.emplace(pid, &active->target.processes);
       continue;
     }
     for (const pid_t pid :
-         tree != nullptr ? process_tree(tree->pid) : processes_in_cgroup(active.cgroup_path))
-      claimed[pid] = &active.target.processes;
+         tree != nullptr ? process_tree(tree->pid) : processes_in_cgroup(active->cgroup_path))
+      claimed[pid] = &active->target.processes;
   }
   std::set<pid_t> pids;
   for (const auto& [pid, filter] : claimed) {

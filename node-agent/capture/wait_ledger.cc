@@ -6,8 +6,15 @@ namespace podprof::agent {
 namespace {
 
 std::shared_ptr<const Stack> unknown_stack(const identity& who) {
-  return std::make_shared<Stack>(Stack{.thread = {who.target, who.inner_pid, who.inner_tid,
-                                                  std::string(who.comm, strnlen(who.comm, COMM_BYTES))}});
+  return std::make_shared<Stack>(Stack{.thread = labels_of(who)});
+}
+
+// A later wait at the same place is most likely for another request.
+std::shared_ptr<const Stack> without_span(const std::shared_ptr<const Stack>& stack) {
+  if (!stack || stack->thread.span == Span()) return stack;
+  auto copy = std::make_shared<Stack>(*stack);
+  copy->thread.span = {};
+  return copy;
 }
 
 thread_state state_of(const wait_span& wait) { return static_cast<thread_state>(wait.state % THREAD_STATES); }
@@ -16,7 +23,8 @@ thread_state state_of(const wait_span& wait) { return static_cast<thread_state>(
 
 void WaitLedger::add_stack(uint32_t thread, const wait_span& wait, const Stack& stack) {
   Thread& known = threads_[thread];
-  known.sites[wait.site].last = known.current = std::make_shared<Stack>(stack);
+  known.current = std::make_shared<Stack>(stack);
+  known.sites[wait.site].last = without_span(known.current);
   known.current_since = wait.since;
   recording_.count_taken(stack, state_of(wait));
 }
@@ -30,7 +38,7 @@ void WaitLedger::add_ended_wait(const wait_record& record) {
   Thread& thread = threads_[record.who.kernel_tid];
   const bool is_long = record.time - record.wait.since >= LONG_WAIT_NANOS;
   if (is_long && thread.current_since == record.wait.since)
-    thread.sites[record.wait.site].last_long = thread.current;
+    thread.sites[record.wait.site].last_long = without_span(thread.current);
   // A sampled short wait stands for weight - 1 others that had no record.
   book(thread, record, is_long || record.wait.weight == 0 ? 0 : record.wait.weight - 1);
 }
@@ -59,7 +67,10 @@ void WaitLedger::book(Thread& thread, const wait_record& record, uint32_t claim_
                           .length_nanos = length,
                           .sample = sample,
                           .cpu = wait.cpu});
-    if (claim_weight != 0) thread.claims.at(state)[sample] += static_cast<double>(length) * claim_weight;
+    if (claim_weight == 0) return;
+    const uint32_t claimant =
+        stack->thread.span == Span() ? sample : recording_.sample_of(*without_span(stack), state);
+    thread.claims.at(state)[claimant] += static_cast<double>(length) * claim_weight;
   };
   const bool was_woken = wait.woken > wait.since && wait.state != THREAD_RUNNABLE;
   const uint64_t woken = was_woken ? std::clamp<uint64_t>(wait.woken, start, record.time) : record.time;
@@ -75,7 +86,8 @@ void WaitLedger::add_unreported(const wait_record& report) {
     if (total <= booked) continue;
     std::map<uint32_t, double>& claims = thread.claims.at(state);
     if (claims.empty())
-      claims[recording_.sample_of(thread.current ? *thread.current : *unknown_stack(report.who), state)] = 1;
+      claims[recording_.sample_of(thread.current ? *without_span(thread.current) : *unknown_stack(report.who),
+                                  state)] = 1;
     double claimed = 0;
     for (const auto& [sample, claim] : claims) claimed += claim;
     auto left = static_cast<int64_t>(total - booked);

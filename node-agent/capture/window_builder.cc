@@ -104,8 +104,12 @@ class Builder {
       location.lines.push_back({function_of(line, name.type), line.line, line.column});
     if (mapping != profile::kNoMapping)
       profile_.mappings[mapping].limit = std::max(profile_.mappings[mapping].limit, name.address + 1);
-    const auto [entry, is_new] = locations_.try_emplace(
-        std::tuple(mapping, name.address, location.lines[0].function), profile_.locations.size());
+    // Managed frames have no address, and differ only by their lines.
+    size_t lines = 0;
+    for (const profile::Line& line : location.lines)
+      lines = absl::HashOf(lines, line.function, line.line, line.column);
+    const auto [entry, is_new] =
+        locations_.try_emplace(std::tuple(mapping, name.address, lines), profile_.locations.size());
     if (is_new) profile_.locations.push_back(std::move(location));
     return entry->second;
   }
@@ -175,12 +179,16 @@ class Builder {
     const auto add = [&](std::string_view name, std::string_view value) {
       if (!value.empty()) labels.push_back({.key = text(name), .text = text(value)});
     };
-    for (const auto& [name, value] : target_labels(thread.target)) add(name, value);
+    Labels named = thread.service ? *thread.service : Labels();
+    named.insert(target_labels(thread.target).begin(), target_labels(thread.target).end());
+    for (const auto& [name, value] : named) add(name, value);
     add("process.pid", std::to_string(thread.inner_pid));
     add("process.executable.name", thread.executable);
     add("thread.id", std::to_string(thread.inner_tid));
     add("thread.name", thread.thread_name);
     add("thread.state", kStateNames.at(key.state));
+    add("trace_id", thread.span.trace_id);
+    add("span_id", thread.span.span_id);
     return entry->second;
   }
 
@@ -220,9 +228,10 @@ class Builder {
       if (summary.runtime.empty()) {
         summary = {.target_labels = target_labels(thread.target),
                    .pid = static_cast<pid_t>(thread.inner_pid),
-                   .name = thread.executable.empty() ? thread.thread_name : thread.executable,
-                   .runtime = thread.is_go ? "go" : "native"};
+                   .name = thread.executable.empty() ? thread.thread_name : thread.executable};
       }
+      // A process has samples from before it loaded its runtime.
+      if (summary.runtime.empty() || thread.runtime != "native") summary.runtime = thread.runtime;
       summary.samples += sample.stacks_taken;
     }
     std::vector<ProcessSummary> processes;
@@ -240,7 +249,7 @@ class Builder {
   std::vector<NamedFrame> frames_;
   std::vector<uint32_t> written_as_;  // the profile's sample for each of the recording's
   absl::flat_hash_map<std::pair<StringId, StringId>, uint32_t> functions_, mappings_;
-  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, uint32_t>, uint32_t> locations_;
+  absl::flat_hash_map<std::tuple<uint32_t, uint64_t, size_t>, uint32_t> locations_;
   absl::flat_hash_map<std::pair<uint32_t, thread_state>, uint32_t> label_sets_;
 };
 

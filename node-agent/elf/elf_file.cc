@@ -38,7 +38,9 @@ ElfFile::ElfFile(Bytes image) : image_(image) {
                          .offset = segment.p_offset,
                          .address = segment.p_vaddr,
                          .size = segment.p_filesz,
-                         .bytes = from(image, segment.p_offset).substr(0, segment.p_filesz)});
+                         .bytes = from(image, segment.p_offset).substr(0, segment.p_filesz),
+                         .memory_size = segment.p_memsz,
+                         .alignment = segment.p_align});
   }
   read_sections(header);
 }

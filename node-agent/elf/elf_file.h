@@ -17,6 +17,8 @@ struct Segment {
   uint64_t address = 0;
   uint64_t size = 0;  // in the file, as its header states
   Bytes bytes;        // as much of that as the file still has
+  uint64_t memory_size = 0;
+  uint64_t alignment = 0;
 };
 
 struct Section {

@@ -51,11 +51,8 @@ MappedFile MappedFile::map(const FoundFile& file) {
   std::call_once(handler_installed, survive_truncated_files);
   MappedFile mapped;
   const auto size = static_cast<size_t>(file.status().st_size);
-  void* data = mmap(nullptr, size, kProtection, MAP_PRIVATE | MAP_NORESERVE, file.open().get(), 0);
-  if (data != MAP_FAILED) mapped.data_ = {static_cast<char*>(data), Unmap{size}};
+  mapped.data_ = map_file(file.open().get(), size, kProtection, MAP_PRIVATE | MAP_NORESERVE);
   return mapped;
 }
-
-void MappedFile::Unmap::operator()(char* data) const { munmap(data, size); }
 
 }  // namespace podprof::agent

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/base/unique_fd.h"
+#include "common/base/unique_mapping.h"
 #include "node-agent/elf/byte_reader.h"
 
 namespace podprof::agent {
@@ -34,11 +35,7 @@ class MappedFile {
   [[nodiscard]] Bytes bytes() const { return {data_.get(), data_ ? data_.get_deleter().size : 0}; }
 
  private:
-  struct Unmap {
-    size_t size;
-    void operator()(char* data) const;
-  };
-  std::unique_ptr<char, Unmap> data_{nullptr, Unmap{0}};
+  UniqueMapping data_;
 };
 
 }  // namespace podprof::agent

@@ -25,6 +25,26 @@ uint64_t count_dynamic_symbols(const ElfFile& elf) {
   return last + 1;
 }
 
+using Indexes = std::pair<uint64_t, uint64_t>;
+
+// The symbols among which a GNU hash table puts `name`.
+Indexes hash_chain(Bytes table, std::string_view name) {
+  uint32_t hash = 5381;
+  for (const char letter : name) hash = hash * 33 + static_cast<uint8_t>(letter);
+  ByteReader reader(table);
+  const uint64_t bucket_count = reader.read<uint32_t>();
+  const uint64_t first_hashed = reader.read<uint32_t>();
+  reader.take(reader.read<uint32_t>() * sizeof(uint64_t) + sizeof(uint32_t));
+  const Bytes buckets = reader.take(bucket_count * sizeof(uint32_t));
+  if (buckets.empty()) return {};
+  const uint64_t first = read_at<uint32_t>(buckets, hash % bucket_count * sizeof(uint32_t));
+  if (first < first_hashed) return {};
+  reader.take((first - first_hashed) * sizeof(uint32_t));
+  uint64_t end = first + 1;
+  while (reader.ok() && (reader.read<uint32_t>() & 1) == 0) ++end;
+  return {first, end};
+}
+
 }  // namespace
 
 std::string_view SymbolTable::name_of(const Elf64_Sym& symbol) const {
@@ -46,6 +66,18 @@ std::vector<SymbolTable> symbol_tables(const ElfFile& elf) {
     tables.push_back({section->bytes, elf.sections()[section->link].bytes, true});
   }
   return tables;
+}
+
+std::optional<Elf64_Sym> find_export(const ElfFile& elf, std::string_view name) {
+  const uint64_t hashes = elf.dynamic(DT_GNU_HASH);
+  const SymbolTable table = hashes == 0 ? dynamic_symbols(elf)
+                                        : SymbolTable{.entries = elf.bytes_at(elf.dynamic(DT_SYMTAB)),
+                                                      .names = elf.bytes_at(elf.dynamic(DT_STRTAB))};
+  const auto [first, end] = hashes == 0 ? Indexes(0, table.size()) : hash_chain(elf.bytes_at(hashes), name);
+  for (uint64_t i = first; i < end; ++i) {
+    if (table[i].st_shndx != SHN_UNDEF && table.name_of(table[i]) == name) return table[i];
+  }
+  return std::nullopt;
 }
 
 void search_relocations(const ElfFile& elf, const std::function<bool(const Elf64_Rela&)>& visit) {

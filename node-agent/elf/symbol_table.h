@@ -24,6 +24,9 @@ SymbolTable dynamic_symbols(const ElfFile& elf);
 // Both tables, as far as the file has them.
 std::vector<SymbolTable> symbol_tables(const ElfFile& elf);
 
+// A symbol that the file defines and exports. It is found by its hash, so asking every file costs little.
+std::optional<Elf64_Sym> find_export(const ElfFile& elf, std::string_view name);
+
 // Whether it names code that the file defines. Assembly often leaves the type out.
 inline bool defines_code(const Elf64_Sym& symbol) {
   const int type = ELF64_ST_TYPE(symbol.st_info);

@@ -25,6 +25,15 @@ uint64_t CodeMapping::file_address(uint64_t address) const {
   return binary->elf().code_address_of(file_offset).value_or(file_offset);
 }
 
+uint64_t CodeMapping::bias() const {
+  for (const Segment& segment : binary->elf().segments()) {
+    const bool overlaps = segment.offset < offset + end - start && offset < segment.offset + segment.size;
+    if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0 && overlaps)
+      return start - offset + segment.offset - segment.address;
+  }
+  return start - offset;
+}
+
 std::vector<CodeMapping> parse_maps(std::string_view text) {
   std::vector<CodeMapping> mappings;
   while (!text.empty()) {

@@ -21,6 +21,8 @@ struct CodeMapping {
 
   // The address in the file. Where the file does not say, the offset.
   [[nodiscard]] uint64_t file_address(uint64_t address) const;
+  // What is added to an address in the file to give that in the process.
+  [[nodiscard]] uint64_t bias() const;
 };
 
 // The executable lines of /proc/PID/maps.

@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include "node-agent/processes/runtime_kinds.h"
 #include "node-agent/symbols/native_names.h"
 
 namespace podprof::agent {
@@ -29,8 +30,10 @@ Binary::Binary(MappedFile file, Bytes image, std::string path, DebugSearch searc
       frames_(elf_),
       go_(GoTable::find(elf_)),
       go_threads_(go_ ? find_go_threads(elf_, *go_) : std::nullopt),
+      runtime_(runtime_in(elf_)),
+      thread_context_(find_thread_context(elf_)),
       rules_(elf_, frames_,
-             [this](uint64_t address) { return go_ ? go_rule_at(*go_, address) : std::nullopt; }) {}
+             [this](uint64_t address) { return go_ ? go_rule_at(elf_, *go_, address) : std::nullopt; }) {}
 
 void Binary::name(std::span<const uint64_t> addresses, const Sink& sink) {
   // Once its process has ended, a file can be overwritten in place, and the mapping then shows another
@@ -98,6 +101,11 @@ void BinaryCache::trim() {
   absl::erase_if(files_, unused);
   absl::erase_if(missing_, unused);
   trim_at_ = files_.size();
+}
+
+void BinaryCache::drop_caches() {
+  trim();
+  for (const auto& [key, binary] : files_) binary->rules().clear();
 }
 
 }  // namespace podprof::agent

@@ -7,11 +7,14 @@
 #include <tuple>
 
 #include "node-agent/runtimes/go/go_runtime.h"
+#include "node-agent/spans/thread_context.h"
 #include "node-agent/symbols/code_source.h"
 #include "node-agent/symbols/debug_files.h"
 #include "node-agent/unwind/rule_table.h"
 
 namespace podprof::agent {
+
+struct RuntimeKind;
 
 // An executable or library. One thread may unwind through it while another names its addresses.
 class Binary final : public CodeSource {
@@ -22,6 +25,8 @@ class Binary final : public CodeSource {
   [[nodiscard]] const ElfFile& elf() const { return elf_; }
   [[nodiscard]] const std::optional<GoTable>& go() const { return go_; }
   [[nodiscard]] const std::optional<GoThreads>& go_threads() const { return go_threads_; }
+  [[nodiscard]] const RuntimeKind* runtime() const { return runtime_; }
+  [[nodiscard]] const std::optional<ThreadContextSymbol>& thread_context() const { return thread_context_; }
   RuleTable& rules() { return rules_; }
 
   [[nodiscard]] Description describe() const override { return description_; }
@@ -36,6 +41,8 @@ class Binary final : public CodeSource {
   FrameTable frames_;
   std::optional<GoTable> go_;
   std::optional<GoThreads> go_threads_;
+  const RuntimeKind* runtime_;
+  std::optional<ThreadContextSymbol> thread_context_;
   RuleTable rules_;
 };
 
@@ -53,6 +60,8 @@ class BinaryCache {
   std::shared_ptr<Binary> vdso();
   // Drops what nothing else holds.
   void trim();
+  // The same, and the unwind rules of the others.
+  void drop_caches();
 
  private:
   // Device, inode, size and change time. A build ID can be forged.

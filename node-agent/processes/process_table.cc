@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "node-agent/targets/proc.h"
 
@@ -27,6 +28,13 @@ std::string file_name(std::string_view path) {
 
 UniqueFd open_handle(const std::string& path) { return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC)); }
 
+void take_note_of(pid_t tid, Process& process, const CodeMapping& mapping) {
+  process.telemetry.add(mapping);
+  if (!mapping.binary || mapping.binary->runtime() == nullptr) return;
+  if (!process.runtime || process.runtime->yields_to(mapping))
+    process.runtime = std::make_unique<AttachedRuntime>(mapping, tid, process.root);
+}
+
 }  // namespace
 
 const GoThreads* Process::go_threads() const {
@@ -34,6 +42,11 @@ const GoThreads* Process::go_threads() const {
     if (mapping.binary && mapping.binary->go_threads()) return &*mapping.binary->go_threads();
   }
   return nullptr;
+}
+
+std::string_view Process::runtime_name() const {
+  if (runtime) return runtime->name();
+  return go_threads() != nullptr ? "go" : "native";
 }
 
 void ProcessTable::fetch_events() {
@@ -60,8 +73,10 @@ void ProcessTable::apply(ProcessEvent& event) {
     processes_.erase(event.pid);
     const Process* parent = find(event.other);
     if (parent == nullptr || !parent->is_target) return;
-    processes_[event.pid] = {
+    Process& child = processes_[event.pid] = {
         .space = parent->space, .executable = parent->executable, .root = parent->root, .is_target = true};
+    child.is_fork = true;
+    for (const CodeMapping& mapping : child.space.mappings()) take_note_of(event.pid, child, mapping);
     changed_.insert(event.pid);
   } else if (process != nullptr && event.kind == Kind::kExit) {
     process->leader_exited = true;
@@ -124,7 +139,7 @@ void ProcessTable::open_root(pid_t tid, Process& process) {
   if (!process.root) shared = process.root = std::make_shared<FileRoot>(std::move(directory));
 }
 
-void ProcessTable::open_binary(pid_t tid, const Process& process, CodeMapping& mapping) {
+void ProcessTable::open_binary(pid_t tid, Process& process, CodeMapping& mapping) {
   if (mapping.path == "[vdso]") mapping.binary = binaries_.vdso();
   if (mapping.inode == 0) return;
   const std::string path(without_deleted_mark(mapping.path));
@@ -132,14 +147,18 @@ void ProcessTable::open_binary(pid_t tid, const Process& process, CodeMapping& m
   const auto is_mapped_file = [&](const std::optional<FoundFile>& file) {
     return file && static_cast<uint32_t>(file->status().st_ino) == static_cast<uint32_t>(mapping.inode);
   };
-  // The first way finds deleted files, and the second those of a process that has ended.
-  std::optional<FoundFile> file = FoundFile::from_handle(
-      open_handle(fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start, mapping.end)));
-  if (!is_mapped_file(file) && process.root) file = process.root->find(path);
+  std::optional<FoundFile> file = process.root ? process.root->find(path) : std::nullopt;
+  // This way finds deleted files too. But it takes the lock of the process's memory, and a holder that waits
+  // for a CPU among many others would keep the agent waiting for seconds.
+  if (!is_mapped_file(file)) {
+    file = FoundFile::from_handle(
+        open_handle(fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.start, mapping.end)));
+  }
   mapping.binary = is_mapped_file(file) ? binaries_.open(*file, path, process.root) : binaries_.missing(path);
   // Some JITs write their code to a file in memory.
   if (mapping.binary->elf().segments().empty() && (path.starts_with("/memfd:") || path == "/dev/zero"))
     mapping.binary = nullptr;
+  take_note_of(tid, process, mapping);
 }
 
 std::vector<pid_t> ProcessTable::find_ended(uint64_t now) const {
@@ -158,6 +177,12 @@ void ProcessTable::forget(const std::vector<pid_t>& pids) {
     changed_.insert(pid);
   }
   std::erase_if(roots_, [](const auto& entry) { return entry.second.expired(); });
+}
+
+void ProcessTable::drop_caches() {
+  for (auto& [pid, process] : processes_) {
+    if (process.runtime) process.runtime->drop_caches();
+  }
 }
 
 std::vector<pid_t> ProcessTable::pids() const {

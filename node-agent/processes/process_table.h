@@ -9,6 +9,8 @@
 #include <map>
 
 #include "node-agent/processes/address_space.h"
+#include "node-agent/processes/attached_runtime.h"
+#include "node-agent/processes/telemetry.h"
 #include "node-agent/symbols/perf_map.h"
 
 namespace podprof::agent {
@@ -27,14 +29,19 @@ struct Process {
   std::string executable;  // its file name
   std::shared_ptr<const FileRoot> root;
   std::shared_ptr<GeneratedCode> generated_code;
+  std::unique_ptr<AttachedRuntime> runtime;
+  Telemetry telemetry;
   // Whether a process that has just called exec is a target is learned a moment later. Until then its files
   // are left alone.
   bool is_target = false;
   bool in_exec = false;
+  bool is_fork = false;  // that has not called exec
   bool leader_exited = false;
   uint64_t known_since = 0;
 
   [[nodiscard]] const GoThreads* go_threads() const;
+  // "native", "go", or its managed runtime's name.
+  [[nodiscard]] std::string_view runtime_name() const;
 };
 
 // What each target process had mapped at the moment of each sample. Samples are unwound late,
@@ -56,6 +63,8 @@ class ProcessTable {
   [[nodiscard]] std::vector<pid_t> find_ended(uint64_t now) const;
   void forget(const std::vector<pid_t>& pids);
   [[nodiscard]] std::vector<pid_t> pids() const;
+  // Those of the managed runtimes.
+  void drop_caches();
 
   // The processes whose binaries have changed, or that were forgotten, since the last call.
   absl::flat_hash_set<pid_t> take_changed() { return std::exchange(changed_, {}); }
@@ -66,7 +75,7 @@ class ProcessTable {
   void apply(ProcessEvent& event);
   void read_from_proc(pid_t pid, pid_t tid, Process& process);
   void open_root(pid_t tid, Process& process);
-  void open_binary(pid_t tid, const Process& process, CodeMapping& mapping);
+  void open_binary(pid_t tid, Process& process, CodeMapping& mapping);
 
   BinaryCache& binaries_;
   EventSource source_;

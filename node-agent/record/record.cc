@@ -7,8 +7,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
+#include "common/base/path.h"
 #include "common/profile/pprof.h"
 #include "node-agent/record/command.h"
 #include "node-agent/targets/cgroups.h"
@@ -18,16 +18,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
-
-// Found out now, and not after the capture.
-Result<> check_writable(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  const std::string directory = slash == std::string::npos ? "." : path.substr(0, slash + 1);
-  const bool is_directory = access((path + "/.").c_str(), F_OK) == 0;
-  if (!is_directory && (access(path.c_str(), W_OK) == 0 || access(directory.c_str(), W_OK) == 0)) return {};
-  return bad_input(system_error("cannot write " + path, is_directory ? EISDIR : errno).message,
-                   "choose another file with -o");
-}
 
 void wait_for_end(const RecordOptions& options, int signal_fd, int process_fd) {
   const Clock::time_point deadline =

@@ -63,15 +63,21 @@ bool has_dwarf(const ElfFile& elf) { return find_debug_section(elf, "info") != n
 
 bool has_compressed_dwarf(const ElfFile& elf) { return std::ranges::any_of(elf.sections(), is_compressed); }
 
-std::string unpack_dwarf(const ElfFile& elf, uint64_t limit) {
-  Parts parts;
+uint64_t dwarf_bytes(const ElfFile& elf, uint64_t most) {
   uint64_t total = 0;
   for (const std::string_view part : kNeeded) {
-    if (const Section* section = find_debug_section(elf, part)) {
-      parts.emplace_back(part, section);
-      total += std::min(unpacked_size(*section), limit + 1);
-    }
+    if (const Section* section = find_debug_section(elf, part))
+      total += std::min(unpacked_size(*section), most);
   }
+  return total;
+}
+
+std::string unpack_dwarf(const ElfFile& elf, uint64_t limit) {
+  Parts parts;
+  for (const std::string_view part : kNeeded) {
+    if (const Section* section = find_debug_section(elf, part)) parts.emplace_back(part, section);
+  }
+  const uint64_t total = dwarf_bytes(elf, limit + 1);
   return total > limit ? std::string() : write_image(parts, total);
 }
 

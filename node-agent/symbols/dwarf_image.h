@@ -8,6 +8,8 @@ namespace podprof::agent {
 
 bool has_dwarf(const ElfFile& elf);
 bool has_compressed_dwarf(const ElfFile& elf);
+// Of the sections that naming reads, once unpacked. Each counts as `most` at most.
+uint64_t dwarf_bytes(const ElfFile& elf, uint64_t most);
 
 // A new ELF image with just the sections that naming reads, unpacked. Empty if they are damaged or exceed
 // `limit`. libdw would unpack every section with no limit, and does not know zstd.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "node-agent/memory/allowance.h"
 #include "node-agent/symbols/dwarf_image.h"
 
 namespace podprof::agent {
@@ -15,6 +16,7 @@ namespace {
 constexpr uint64_t kMaxUnpackedBytes = 96 << 20;
 // libdw keeps every line table that it has read until it is closed.
 constexpr size_t kMaxLineRows = 400'000;
+constexpr uint64_t kMostLibdwBytes = 48 << 20;  // about, with that many rows
 constexpr int kMaxNesting = 128;
 
 // Entries of the debug information by the addresses that they cover.
@@ -233,9 +235,17 @@ class LibdwNames final : public DwarfNames {
   std::deque<std::string> paths_;
 };
 
+uint64_t bytes_to_read(const ElfFile& elf) {
+  const uint64_t bytes = std::min(dwarf_bytes(elf, kMaxUnpackedBytes), kMaxUnpackedBytes);
+  return (has_compressed_dwarf(elf) ? bytes : 0) + std::min(2 * bytes, kMostLibdwBytes);
+}
+
 }  // namespace
 
 std::unique_ptr<DwarfNames> DwarfNames::open(const ElfFile& elf, const ElfFile* supplement) {
+  if (!memory::has_room_to_name(bytes_to_read(elf) +
+                                (supplement != nullptr ? bytes_to_read(*supplement) : 0)))
+    return nullptr;
   return std::make_unique<LibdwNames>(elf, supplement);
 }
 

@@ -10,7 +10,8 @@ namespace podprof::agent {
 // Files, lines and inlined calls from DWARF, through libdw. It reads only the units that it is asked about.
 class DwarfNames {
  public:
-  // `supplement` holds what dwz moved out of the file, or is null. Both must outlive the result.
+  // `supplement` holds what dwz moved out of the file, or is null. Both must outlive the result, which is
+  // null if the agent is too short of memory.
   static std::unique_ptr<DwarfNames> open(const ElfFile& elf, const ElfFile* supplement);
   virtual ~DwarfNames() = default;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "node-agent/unwind/instruction.h"
+#include "node-agent/unwind/architecture.h"
 
 namespace podprof::agent {
 namespace {
@@ -33,15 +33,10 @@ struct Match {
   }
 };
 
-// The slot of the global offset table through which a stub jumps.
-std::optional<uint64_t> slot_of_stub(const ElfFile& elf, uint64_t stub, uint64_t stub_size) {
-  std::optional<Instruction> instruction = Instruction::decode(elf, stub);
-  while (instruction && instruction->mnemonic() != ZYDIS_MNEMONIC_JMP &&
-         instruction->next() < stub + stub_size) {
-    instruction = Instruction::decode(elf, instruction->next());
-  }
-  return instruction && instruction->mnemonic() == ZYDIS_MNEMONIC_JMP ? instruction->relative_memory(0)
-                                                                      : std::nullopt;
+// On arm64 these mark where code and data begin, and name nothing.
+bool is_mapping_symbol(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find('.'));
+  return stem == "$x" || stem == "$d";
 }
 
 }  // namespace
@@ -58,6 +53,7 @@ std::vector<std::string_view> find_symbols(std::span<const SymbolTable> tables,
       for (auto code = std::ranges::lower_bound(addresses, symbol.st_value, {}, &CodeAddress::address);
            code != addresses.end() && covers(table, symbol, *code) && budget > 0; ++code, --budget) {
         if (candidate.name.empty()) candidate.name = table.name_of(symbol);
+        if (is_mapping_symbol(candidate.name)) break;
         Match& best = matches[code - addresses.begin()];
         if (!candidate.name.empty() && (best.name.empty() || candidate.rank() < best.rank()))
           best = candidate;
@@ -74,9 +70,7 @@ std::optional<std::string> plt_stub_name(const ElfFile& elf, uint64_t address) {
     return candidate.name.starts_with(".plt") && address - candidate.address < candidate.bytes.size();
   });
   if (section == elf.sections().end()) return std::nullopt;
-  const uint64_t stub_size = section->name == ".plt.got" && section->bytes.starts_with('\xff') ? 8 : 16;
-  const std::optional<uint64_t> slot =
-      slot_of_stub(elf, address - (address - section->address) % stub_size, stub_size);
+  const std::optional<uint64_t> slot = architecture_of(elf).slot_of_stub(elf, *section, address);
   if (!slot) return std::string();
   uint64_t index = 0;
   search_relocations(elf, [&](const Elf64_Rela& relocation) {

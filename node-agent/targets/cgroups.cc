@@ -10,14 +10,13 @@
 #include <sstream>
 
 #include "common/base/file.h"
+#include "common/base/path.h"
 #include "node-agent/targets/proc.h"
 
 namespace podprof::agent {
 namespace {
 
 constexpr size_t kContainerIdLength = 64;
-
-bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 // Visits a directory and, where `visit` returns true, those below it.
 template <typename Visit>
@@ -74,14 +73,17 @@ std::string_view container_in(std::string_view directory_name) {
   return id.size() == kContainerIdLength ? id : std::string_view();
 }
 
+std::string cpu_hierarchy(const std::string& cgroup_root) {
+  for (const char* v1 : {"/cpuacct", "/cpu,cpuacct"}) {
+    if (exists(cgroup_root + v1 + "/cpuacct.usage")) return cgroup_root + v1;
+  }
+  return cgroup_root;
+}
+
 std::map<std::string, std::string> find_containers(const std::string& cgroup_root,
                                                    const std::set<std::string>& ids) {
-  std::string tree = cgroup_root;
-  for (const char* v1 : {"/cpu,cpuacct", "/cpuacct"}) {
-    if (exists(cgroup_root + v1 + "/cpuacct.usage")) tree = cgroup_root + v1;
-  }
   std::map<std::string, std::string> found;
-  walk(tree, [&](const std::string& path) {
+  walk(cpu_hierarchy(cgroup_root), [&](const std::string& path) {
     const std::string id(container_in(std::string_view(path).substr(path.rfind('/') + 1)));
     if (ids.contains(id)) found.emplace(id, path);
     return !ids.contains(id) && found.size() < ids.size();

@@ -89,7 +89,11 @@ pid_t live_thread(pid_t pid) {
   return pid;
 }
 
-uint64_t monotonic_nanos() { return nanos_on(CLOCK_MONOTONIC); }
 uint64_t thread_cpu_nanos() { return nanos_on(CLOCK_THREAD_CPUTIME_ID); }
+
+uint64_t process_cpu_nanos(pid_t pid) {
+  clockid_t clock = 0;
+  return clock_getcpuclockid(pid, &clock) == 0 ? nanos_on(clock) : 0;
+}
 
 }  // namespace podprof::agent

@@ -22,8 +22,8 @@ bool passes_filter(pid_t pid, const ProcessFilter& filter);
 // A thread whose /proc directory still shows the process's memory, or else `pid`.
 pid_t live_thread(pid_t pid);
 
-// The clock of samples and events.
-uint64_t monotonic_nanos();
 uint64_t thread_cpu_nanos();
+// 0 once the process has ended.
+uint64_t process_cpu_nanos(pid_t pid);
 
 }  // namespace podprof::agent

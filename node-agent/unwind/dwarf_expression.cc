@@ -38,8 +38,12 @@ std::optional<uint64_t> apply_binary(uint8_t operation, uint64_t a, uint64_t b) 
 // NOLINTBEGIN(readability-avoid-return-with-void-value): it keeps each operation to one line
 class Machine {
  public:
-  Machine(Bytes expression, const Registers& registers, StackMemory& memory)
-      : expression_(expression), reader_(expression), registers_(registers), memory_(memory) {}
+  Machine(Bytes expression, const Registers& registers, Memory& memory, const Architecture& architecture)
+      : expression_(expression),
+        reader_(expression),
+        registers_(registers),
+        memory_(memory),
+        architecture_(architecture) {}
 
   std::optional<uint64_t> run(std::optional<uint64_t> initial) {
     if (initial) push(initial);
@@ -76,7 +80,8 @@ class Machine {
 
   void push_register(uint64_t number) {
     const int64_t offset = reader_.read_sleb();
-    push(number < kRegisterCount ? std::optional(registers_[number] + offset) : std::nullopt);
+    const Register source = architecture_.from_dwarf(number);
+    push(source < kRegisterCount ? std::optional(registers_[source] + offset) : std::nullopt);
   }
 
   void push_memory(unsigned size) {
@@ -129,16 +134,18 @@ class Machine {
   Bytes expression_;
   ByteReader reader_;
   const Registers& registers_;
-  StackMemory& memory_;
+  Memory& memory_;
+  const Architecture& architecture_;
   absl::InlinedVector<uint64_t, 8> stack_;
 };
 // NOLINTEND(readability-avoid-return-with-void-value)
 
 }  // namespace
 
-std::optional<uint64_t> evaluate_expression(Bytes expression, const Registers& registers, StackMemory& memory,
-                                            std::optional<uint64_t> initial) {
-  return Machine(expression, registers, memory).run(initial);
+std::optional<uint64_t> evaluate_expression(Bytes expression, const Registers& registers, Memory& memory,
+                                            std::optional<uint64_t> initial,
+                                            const Architecture& architecture) {
+  return Machine(expression, registers, memory, architecture).run(initial);
 }
 
 }  // namespace podprof::agent

@@ -13,7 +13,7 @@ constexpr size_t kMaxExpressions = 256;
 
 struct Row {
   bool cfa_is_expression = false;
-  uint64_t cfa_register = kRegisterCount;
+  Register cfa_register = kRegisterCount;
   int32_t cfa_operand = 0;
   std::array<Recovery, kRegisterCount> registers;
 };
@@ -21,26 +21,28 @@ struct Row {
 // NOLINTBEGIN(readability-avoid-return-with-void-value): it keeps each operation to one line
 class Interpreter {
  public:
-  Interpreter(const FrameDescription& function, uint64_t address)
-      : function_(function), remaining_(address - function.start) {}
+  Interpreter(const FrameDescription& function, uint64_t address, const Architecture& architecture)
+      : function_(function), architecture_(architecture), remaining_(address - function.start) {}
 
   Rule rule() && {
     if (!run(function_.initial_instructions)) return {};
     initial_ = row_;
-    if (!run(function_.instructions) || function_.return_address_register != kPc) return {};
-    if (row_.registers[kPc].from == From::kUndefined) return {.kind = Rule::Kind::kRoot};
-    if (row_.registers[kPc].from == From::kSame ||
-        (!row_.cfa_is_expression && row_.cfa_register >= kRegisterCount))
-      return {};
+    const Register link = architecture_.from_dwarf(function_.return_address_register);
+    if (!run(function_.instructions) || link == kRegisterCount) return {};
+    if (row_.registers[link].from == From::kUndefined) return {.kind = Rule::Kind::kRoot};
+    const bool returns_through_link = architecture_.has_link_register && link != kPc;
+    if (!returns_through_link && row_.registers[kPc].from == From::kSame) return {};
+    if (!row_.cfa_is_expression && row_.cfa_register == kRegisterCount) return {};
     rule_.kind = Rule::Kind::kFrame;
     rule_.interrupted_caller = function_.is_signal_frame;
     rule_.cfa_is_expression = row_.cfa_is_expression;
-    rule_.cfa_register = static_cast<Register>(row_.cfa_register);
+    rule_.cfa_register = row_.cfa_register;
     rule_.cfa_operand = row_.cfa_operand;
     for (const Recovery& recovery : row_.registers) {
       if (recovery.from != From::kSame && recovery.from != From::kUndefined)
         rule_.recoveries.push_back(recovery);
     }
+    if (returns_through_link) rule_.return_through(link);
     return std::move(rule_);
   }
 
@@ -66,19 +68,20 @@ class Interpreter {
     return static_cast<int32_t>(rule_.expressions.size() - 1);
   }
 
-  // Vector registers have higher numbers, and never lead to a caller.
-  void set(uint64_t target, From from, uint64_t operand = 0) {
-    if (target < kRegisterCount)
-      row_.registers[target] = {static_cast<Register>(target), from, static_cast<int32_t>(operand)};
+  // The registers that samples leave out never lead to a caller.
+  void set(uint64_t number, From from, uint64_t operand = 0) {
+    if (const Register target = architecture_.from_dwarf(number); target < kRegisterCount)
+      row_.registers[target] = {target, from, static_cast<int32_t>(operand)};
   }
 
-  void restore(uint64_t target) {
-    if (target < kRegisterCount) row_.registers[target] = initial_.registers[target];
+  void restore(uint64_t number) {
+    if (const Register target = architecture_.from_dwarf(number); target < kRegisterCount)
+      row_.registers[target] = initial_.registers[target];
   }
 
   void set_cfa_register(uint64_t number) {
     row_.cfa_is_expression = false;
-    row_.cfa_register = number;
+    row_.cfa_register = architecture_.from_dwarf(number);
   }
 
   void remember() {
@@ -102,6 +105,7 @@ class Interpreter {
       default: break;
     }
     switch (operation) {
+      case DW_CFA_AARCH64_negate_ra_state:  // every return address is stripped, signed or not
       case DW_CFA_nop: return;
       case DW_CFA_GNU_args_size: reader_.read_uleb(); return;
       case DW_CFA_advance_loc1: return advance(reader_.read<uint8_t>());
@@ -128,7 +132,7 @@ class Interpreter {
       case DW_CFA_GNU_negative_offset_extended: return set(target, From::kSavedAtCfa, 0 - unsigned_offset());
       case DW_CFA_val_offset: return set(target, From::kCfaPlus, unsigned_offset());
       case DW_CFA_val_offset_sf: return set(target, From::kCfaPlus, signed_offset());
-      case DW_CFA_register: return set(target, From::kRegister, reader_.read_uleb());
+      case DW_CFA_register: return set(target, From::kRegister, architecture_.from_dwarf(reader_.read_uleb()));
       case DW_CFA_expression: return set(target, From::kSavedAtExpression, expression());
       case DW_CFA_val_expression: return set(target, From::kExpression, expression());
       case DW_CFA_undefined: return set(target, From::kUndefined);
@@ -140,6 +144,7 @@ class Interpreter {
   }
 
   const FrameDescription& function_;
+  const Architecture& architecture_;
   uint64_t remaining_;
   bool arrived_ = false;
   ByteReader reader_{{}};
@@ -152,8 +157,9 @@ class Interpreter {
 
 }  // namespace
 
-Rule rule_from_description(const FrameDescription& function, uint64_t address) {
-  return Interpreter(function, address).rule();
+Rule rule_from_description(const FrameDescription& function, uint64_t address,
+                           const Architecture& architecture) {
+  return Interpreter(function, address, architecture).rule();
 }
 
 }  // namespace podprof::agent

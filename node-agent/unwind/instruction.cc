@@ -28,7 +28,10 @@ std::optional<Register> to_register(ZydisRegister name) {
 }
 
 std::optional<Instruction> Instruction::decode(const ElfFile& elf, uint64_t address) {
-  const Bytes code = elf.bytes_at(address);
+  return decode(elf.bytes_at(address), address);
+}
+
+std::optional<Instruction> Instruction::decode(Bytes code, uint64_t address) {
   Instruction instruction;
   instruction.address = address;
   if (code.empty() ||

@@ -10,9 +10,11 @@
 
 namespace podprof::agent {
 
-// One decoded x86-64 instruction of a file.
+// One decoded x86-64 instruction.
 struct Instruction {
   static std::optional<Instruction> decode(const ElfFile& elf, uint64_t address);
+  // `code` is what lies at `address`.
+  static std::optional<Instruction> decode(Bytes code, uint64_t address);
 
   [[nodiscard]] ZydisMnemonic mnemonic() const { return decoded.mnemonic; }
   [[nodiscard]] ZydisInstructionCategory category() const { return decoded.meta.category; }

@@ -5,7 +5,8 @@
 
 namespace podprof::agent {
 
-// x86-64's registers, numbered as DWARF does.
+// The registers of a sample: x86-64's, numbered as DWARF does. bpf/arm64_layout.h puts arm64's in the same
+// places, so kFp, kSp and kPc hold for both.
 enum Register : uint8_t {
   kRax,
   kRdx,
@@ -26,6 +27,8 @@ enum Register : uint8_t {
   kPc,
   kRegisterCount
 };
+
+inline constexpr Register kLink = kR15;  // on arm64
 
 using Registers = std::array<uint64_t, kRegisterCount>;
 

@@ -28,10 +28,9 @@ struct Recovery {
 // How to get from the frame at one address to its caller's.
 struct Rule {
   enum class Kind : uint8_t {
-    kUnknown,       // neither the file nor its code says
-    kFrame,         // apply the fields below
-    kRoot,          // there is no caller
-    kSignalReturn,  // the kernel's signal frame lies at the stack pointer
+    kUnknown,  // neither the file nor its code says
+    kFrame,    // apply the fields below
+    kRoot,     // there is no caller
     // Go functions that change stacks. The fields below hold while they have not.
     kGoParks,     // parks the goroutine and runs on the system stack
     kGoGrows,     // the same, to grow the stack, or to be preempted and leave the goroutine behind
@@ -47,10 +46,15 @@ struct Rule {
   bool no_call = false;   // the frame was planted: its address is the start of code, with no call before it
   bool hidden = false;    // a frame that a runtime made up
   bool cfa_is_expression = false;  // expression number `cfa_operand`; else the register plus `cfa_operand`
+  uint8_t outer_callback_offset =
+      0;  // where a kGoCallback's frame keeps the system stack pointer before its own
   Register cfa_register = kSp;
   int32_t cfa_operand = 0;
   absl::InlinedVector<Recovery, 7> recoveries;
   absl::InlinedVector<Bytes, 1> expressions;
+
+  // The caller resumes at what `link` held on entry, and its own value of that register is gone.
+  void return_through(Register link);
 
   // A frame whose return address lies just below `base` plus `offset`.
   static Rule frame(Register base, int32_t offset) {

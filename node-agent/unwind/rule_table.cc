@@ -1,8 +1,6 @@
 #include "node-agent/unwind/rule_table.h"
 
-#include "node-agent/unwind/code_analysis.h"
 #include "node-agent/unwind/frame_program.h"
-#include "node-agent/unwind/instruction.h"
 
 namespace podprof::agent {
 namespace {
@@ -19,23 +17,23 @@ const Rule& RuleTable::rule_at(uint64_t address, bool after_call) {
 }
 
 bool RuleTable::can_return_to(uint64_t address) const {
-  return follows_call(elf_, address) || is_signal_return(elf_, address, true);
+  return architecture_.follows_call(elf_, address) || architecture_.is_signal_return(elf_, address, true);
 }
 
 Rule RuleTable::work_out(uint64_t address, bool after_call) const {
-  if (is_signal_return(elf_, address, after_call))
-    return {.kind = Rule::Kind::kSignalReturn, .no_call = true};
+  if (architecture_.is_signal_return(elf_, address, after_call)) return architecture_.signal_frame();
   // A call that never returns can be its function's last instruction.
   const uint64_t inside = after_call ? address - 1 : address;
   if (std::optional<Rule> rule = runtime_ ? runtime_(inside) : std::nullopt) return *std::move(rule);
   const std::optional<FrameDescription> function = frames_.find(inside);
   if (after_call && (!function || function->start + function->size == address) &&
-      !follows_call(elf_, address)) {
+      !architecture_.follows_call(elf_, address)) {
     // makecontext starts a fiber with the first byte of a function as its return address.
     const std::optional<FrameDescription> next = frames_.find(address);
     if (next && next->start == address) return {.kind = Rule::Kind::kRoot, .no_call = true};
   }
-  return function ? rule_from_description(*function, inside) : rule_from_code(elf_, address, after_call);
+  return function ? rule_from_description(*function, inside, architecture_)
+                  : architecture_.rule_from_code(elf_, address, after_call);
 }
 
 }  // namespace podprof::agent

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "node-agent/unwind/architecture.h"
 #include "node-agent/unwind/frame_table.h"
 #include "node-agent/unwind/rule.h"
 
@@ -17,16 +18,19 @@ class RuleTable {
   using RuntimeRules = std::function<std::optional<Rule>(uint64_t address)>;
 
   RuleTable(const ElfFile& elf, const FrameTable& frames, RuntimeRules runtime = {})
-      : elf_(elf), frames_(frames), runtime_(std::move(runtime)) {}
+      : elf_(elf), architecture_(architecture_of(elf)), frames_(frames), runtime_(std::move(runtime)) {}
 
+  [[nodiscard]] const ElfFile& elf() const { return elf_; }
   // `after_call` says that `address` is a return address. The rule is valid until the next call.
   const Rule& rule_at(uint64_t address, bool after_call);
   [[nodiscard]] bool can_return_to(uint64_t address) const;
+  void clear() { rules_.clear(); }
 
  private:
   [[nodiscard]] Rule work_out(uint64_t address, bool after_call) const;
 
   const ElfFile& elf_;
+  const Architecture& architecture_;
   const FrameTable& frames_;
   RuntimeRules runtime_;
   absl::node_hash_map<uint64_t, Rule> rules_;

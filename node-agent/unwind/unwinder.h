@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "node-agent/unwind/memory.h"
 #include "node-agent/unwind/rule_table.h"
-#include "node-agent/unwind/stack_memory.h"
 
 namespace podprof::agent {
 
@@ -27,6 +27,7 @@ struct Goroutine {
   uint64_t stack_high = 0;
   uint64_t parked_pc = 0;  // where it left its stack for the system stack
   uint64_t parked_sp = 0;
+  uint64_t parked_link = 0;
   uint64_t system_sp = 0;  // where C code left the system stack to call back into Go
 };
 
@@ -37,14 +38,46 @@ enum class StackEnd : uint8_t {
   kCodeUnknown,
 };
 
+struct TracedFrame {
+  uint64_t address = 0;  // a caller's lies inside its call instruction
+  uint64_t sp = 0;
+  bool is_managed = false;  // then `address` is a page in its runtime's book
+
+  bool operator==(const TracedFrame&) const = default;
+};
+
 struct Backtrace {
-  std::vector<uint64_t> addresses;  // leaf first; a caller's lies inside its call instruction
+  std::vector<TracedFrame> frames;  // leaf first
   StackEnd end = StackEnd::kRoot;
   uint64_t last_sp = 0;
 };
 
+// The frame that a walk has come to.
+struct Cursor {
+  Registers registers{};
+  bool after_call =
+      false;  // its address is a return address, which the leaf's and an interrupted one's is not
+  const CodeMap* code = nullptr;
+};
+
+// Knows frames that no file describes, such as a JIT's.
+class FrameStepper {
+ public:
+  enum class Step : uint8_t {
+    kNotMine,  // the file's rules apply, or else the frame pointer
+    kMoved,    // the cursor is now at the caller
+    kRoot,
+    kLost,
+  };
+  virtual ~FrameStepper() = default;
+  // Is offered every frame first. It appends to `trace` those that it takes.
+  virtual Step step(Cursor& cursor, Backtrace& trace) = 0;
+  [[nodiscard]] virtual size_t max_frames() const { return kMaxFrames; }
+};
+
 // Fills `trace`, reusing its memory.
-void unwind(const Registers& registers, const Goroutine& goroutine, StackMemory& memory, const CodeMap& code,
-            Backtrace& trace);
+void unwind(const Registers& registers, const Goroutine& goroutine, Memory& memory, const CodeMap& code,
+            Backtrace& trace, FrameStepper* stepper = nullptr,
+            const Architecture& architecture = host_architecture());
 
 }  // namespace podprof::agent

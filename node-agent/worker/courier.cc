@@ -20,8 +20,11 @@ constexpr service::Counter kLost{"podprof_agent_samples_lost_total",
 // How long after a run's end its windows are still tried: long for an outage, short for a refusal.
 constexpr auto kOutagePatience = std::chrono::minutes(10);
 constexpr auto kRefusalPatience = seconds(10);
+// The same for pushes, which also fits into a shutdown.
+constexpr auto kPushPatience = seconds(15);
 // A grant takes milliseconds, unless the budget is spent or the operator is away.
 constexpr auto kUsualGrantWait = seconds(5);
+constexpr size_t kUsualBacklog = 10;  // windows
 
 Error over_budget(const char* reason, const char* message) {
   return {
@@ -32,8 +35,8 @@ Error over_budget(const char* reason, const char* message) {
 
 // What a status shows of it.
 auto gist(const Progress& progress) {
-  return std::tuple(progress.phase, progress.pods, progress.handed_over,
-                    progress.error.value_or(Error{}).message);
+  return std::tuple(progress.phase, progress.pods, progress.start_time, progress.hand_over_time,
+                    progress.handed_over, progress.error.value_or(Error{}).message);
 }
 
 int64_t config_map_cost(const Manifest& manifest) {
@@ -44,48 +47,94 @@ int64_t config_map_cost(const Manifest& manifest) {
 
 }  // namespace
 
-Courier::Courier(Desk& desk, const api::NodeCapture& capture, std::shared_ptr<kube::Client> client)
-    : desk_(desk),
-      meta_(capture.meta),
-      client_(std::move(client)),
-      status_(capture.status),
-      reported_(capture.status) {}
+Courier::Courier(Desk& desk, kube::ObjectMeta meta, std::shared_ptr<kube::Client> client)
+    : desk_(desk), meta_(std::move(meta)), client_(std::move(client)) {}
 
-Courier::View Courier::look() const {
-  return desk_.read([](const Desk::State& state) {
-    const size_t spooled = state.spool.size();
-    return View{state.spec, state.progress, spooled, spooled > 0 ? state.spool.front() : Manifest{}};
-  });
+Courier::View Courier::view_of(const Desk::State& state) {
+  const size_t spooled = state.spool.size();
+  View view{state.spec, state.progress, spooled, spooled > 0 ? state.spool.front() : Manifest{}};
+  for (const auto& [name, outbox] : state.outboxes) {
+    view.pushes.emplace_back(outbox.tally()).name = name;
+    view.unpushed.push_back(outbox.pending());
+  }
+  return view;
+}
+
+void Courier::take_over(const std::stop_token& stop) {
+  const auto is_our_turn = [](const Desk::State& state) { return state.duty != Duty::kStandingBy; };
+  while (!stop.stop_requested() && !desk_.read(is_our_turn)) desk_.wait(Time::max(), stop, is_our_turn);
+  status_ = reported_ = desk_.read([](const Desk::State& state) { return state.earlier; });
+  status_.hand_over_time = kube::kNoTime;
+  earlier_pushes_ = status_.tally.pushes;
+  for (api::PushTally& push : earlier_pushes_) {
+    push.reason.clear();
+    if (push.failed == 0) push.message.clear();
+  }
+}
+
+void Courier::note_outcome(const View& view, const Result<bool>& outcome, bool all_delivered) {
+  trouble_ = outcome ? std::nullopt : std::optional(outcome.error());
+  blocked_since_ =
+      outcome.value_or(false) || all_delivered ? Time::max() : std::min(blocked_since_, kube::now());
+  const bool refused = trouble_ && trouble_->kind != ErrorKind::kRetry;
+  refused_since_ = refused ? std::min(refused_since_, kube::now()) : Time::max();
+  behind_ = !all_delivered && (behind_ || trouble_ || view.spooled > kUsualBacklog);
 }
 
 void Courier::run(const std::stop_token& stop) {
+  take_over(stop);
   http::Backoff backoff(std::chrono::milliseconds(250), seconds(5));
   while (!stop.stop_requested()) {
-    const View view = look();
-    if (view.progress.over()) over_since_ = std::min(over_since_, kube::now());
+    const View view = desk_.read(view_of);
+    if (view.progress.has_stopped()) over_since_ = std::min(over_since_, kube::now());
     const Result<bool> outcome = view.spooled > 0 ? deliver(view, stop) : false;
     const bool delivered = outcome.value_or(false);
     const bool all_delivered = view.spooled == (delivered ? 1 : 0);
-    trouble_ = outcome ? std::nullopt : std::optional(outcome.error());
-    blocked_since_ = delivered || all_delivered ? Time::max() : std::min(blocked_since_, kube::now());
+    note_outcome(view, outcome, all_delivered);
+    const bool all_pushed = count_pushes(view);
     describe(view, all_delivered);
+    if (status_.finished() && all_delivered && !all_pushed) status_.phase = phase::kRunning;
     if (!report(stop)) break;
     if (delivered) {
       desk_.change([](Desk::State& state) { state.spool.pop(); });
       backoff.reset();
     }
-    if (status_.finished() || (view.progress.handed_over && all_delivered)) break;
-    if (!delivered)
-      wait_for_news(view, all_delivered ? Time::max() : kube::after(kube::now(), backoff.next()), stop);
+    if (status_.finished() || (view.progress.handed_over && all_delivered && all_pushed)) break;
+    if (delivered) continue;
+    const Time last_call = view.progress.has_stopped() ? over_since_ + kPushPatience : Time::max();
+    wait_for_news(view, all_delivered ? last_call : kube::after(kube::now(), backoff.next()), stop);
   }
   desk_.change([](Desk::State& state) { state.courier_done = true; });
 }
 
 void Courier::wait_for_news(const View& view, Time deadline, const std::stop_token& stop) const {
+  // Counts that merely grow go with the next window's report, so that pushing does not double the writes.
+  const auto has_push_news = [&](const api::PushTally& before, const auto& outbox) {
+    const api::PushTally& now = outbox.second.tally();
+    const bool is_ending = view.progress.has_stopped();
+    return before.reason != now.reason || before.failed != now.failed ||
+           (before.pushed != now.pushed && (before.pushed == 0 || is_ending));
+  };
   desk_.wait(deadline, stop, [&](const Desk::State& state) {
     return (view.spooled == 0 && state.spool.size() > 0) || state.spec.output != view.spec.output ||
-           gist(state.progress) != gist(view.progress);
+           gist(state.progress) != gist(view.progress) ||
+           !std::ranges::equal(view.pushes, state.outboxes, std::not_fn(has_push_news));
   });
+}
+
+bool Courier::count_pushes(const View& view) {
+  const bool out_of_time = kube::now() - kPushPatience >= over_since_;
+  api::Tally sum{.pushes = view.pushes};
+  for (size_t i = 0; out_of_time && i < sum.pushes.size(); ++i) {
+    api::PushTally& push = sum.pushes[i];
+    push.failed += static_cast<int64_t>(view.unpushed[i]);
+    if (view.unpushed[i] > 0 && push.reason.empty())
+      push = {push.name, push.pushed, push.failed, "PushTooSlow",
+              "the backend had not taken the last windows in time"};
+  }
+  sum += {.pushes = earlier_pushes_};
+  status_.tally.pushes = std::move(sum.pushes);
+  return out_of_time || std::ranges::all_of(view.unpushed, std::logical_not());
 }
 
 Result<bool> Courier::deliver(const View& view, const std::stop_token& stop) {
@@ -146,8 +195,8 @@ Result<> Courier::upload(const View& view, Manifest& manifest, const std::stop_t
 bool Courier::gives_up(const View& view) const {
   if (!trouble_) return false;
   if (trouble_->reason == "BudgetExceeded") return true;
-  const seconds patience = trouble_->kind == ErrorKind::kRetry ? kOutagePatience : kRefusalPatience;
-  return view.progress.over() && kube::now() > std::max(over_since_, blocked_since_) + patience;
+  return view.progress.over() && (kube::now() - kOutagePatience > std::max(over_since_, blocked_since_) ||
+                                  kube::now() - kRefusalPatience > std::max(over_since_, refused_since_));
 }
 
 void Courier::describe(const View& view, bool all_delivered) {
@@ -162,15 +211,18 @@ void Courier::describe(const View& view, bool all_delivered) {
       error = over_budget("WaitingForBudget",
                           "the operator has not granted room in ConfigMaps for the next window");
     }
-  } else if (progress.handed_over && progress.phase != phase::kIdle) {
+    if (!error && behind_) error = {"CatchingUp", "the agent is storing the windows that had to wait"};
+  } else if (progress.handed_over && progress.phase != phase::kIdle &&
+             progress.hand_over_time == kube::kNoTime) {
     status_.phase = phase::kPending;
     error = {"AgentStopped", "the agent was shut down and no other has taken over",
              "see the agent's pod on this node"};
   }
   status_.reason = error ? error->reason : "";
   status_.message = error ? kube::clip(error->describe(), 1500) : "";
-  status_.start_time = progress.start_time;
-  status_.pods = progress.pods;
+  if (status_.start_time == kube::kNoTime) status_.start_time = progress.start_time;
+  status_.hand_over_time = progress.hand_over_time;
+  status_.pods = std::max(status_.pods, progress.pods);
 }
 
 bool Courier::report(const std::stop_token& stop) {

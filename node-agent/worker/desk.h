@@ -5,6 +5,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "node-agent/worker/outbox.h"
 #include "node-agent/worker/spool.h"
 
 namespace podprof::agent {
@@ -15,24 +16,37 @@ struct Progress {
   std::optional<Error> error;  // why it waits or has failed
   kube::Time start_time;
   int64_t pods = 0;
-  bool handed_over = false;  // it has stopped for the agent's shutdown
+  kube::Time hand_over_time;  // when it stops for a successor
+  bool handed_over = false;   // it has stopped for the agent's shutdown
 
   [[nodiscard]] bool over() const { return phase == api::phase::kSucceeded || phase == api::phase::kFailed; }
+  [[nodiscard]] bool has_stopped() const { return over() || handed_over; }
 };
 
-// What the threads of one Job share: the worker's, the recorder's and the courier's.
+// Where an agent is in its life.
+enum class Duty : uint8_t {
+  kStandingBy,  // its predecessor still reports on the node's captures
+  kInCharge,
+  kHandingOver,  // it is shutting down, and a successor stands by
+  kLeaving,      // it is shutting down, and none does
+};
+
+// What the threads of one Job share: the worker's, the recorder's, the courier's and the pushers'.
 class Desk {
  public:
   struct State {
     api::CaptureSpec spec;
+    api::CaptureStatus earlier;  // the last that other agents reported
+    Duty duty;
     Spool spool;
     Progress progress;
-    bool shutting_down = false;
+    std::map<std::string, Outbox> outboxes;  // by backend
     bool courier_done = false;
   };
 
-  Desk(const api::NodeCapture& capture, SpoolVolume& volume)
-      : state_{capture.spec, Spool(volume, capture.meta.uid, capture.status.covered_until)} {}
+  Desk(const api::NodeCapture& capture, Duty duty, SpoolVolume& volume)
+      : state_{capture.spec, capture.status, duty,
+               Spool(volume, capture.meta.uid, capture.status.covered_until)} {}
 
   template <typename Read>
   auto read(Read&& reader) const {

@@ -13,21 +13,29 @@ namespace podprof::agent {
 class Job {
  public:
   Job(const api::NodeCapture& capture, const WorkerOptions& options, std::shared_ptr<kube::Client> client,
-      SpoolVolume& volume);
+      SpoolVolume& volume, Duty duty);
 
-  [[nodiscard]] const std::string& uid() const { return uid_; }
-  void update(const api::CaptureSpec& spec);
+  // False if it is another object, or if a third agent has taken up what this job was to go on with.
+  [[nodiscard]] bool can_follow(const api::NodeCapture& capture) const;
+  void update(const api::NodeCapture& capture, Duty duty);
+  // It samples, or has found that it cannot or need not.
+  [[nodiscard]] bool is_set_up() const;
   // Ends the window early and stores it, leaving the run for the next agent to go on with.
-  void hand_over();
+  void leave(Duty duty);
   void wait_until_stored(kube::Time deadline) const;
 
  private:
+  void start_pushers(const api::CaptureSpec& spec);
+
   std::string uid_;
+  std::string install_namespace_;
+  std::shared_ptr<kube::Client> client_;
   Desk desk_;
   Recorder recorder_;
   Courier courier_;
   std::jthread courier_thread_;
   std::jthread recorder_thread_;
+  std::map<std::string, std::jthread> pusher_threads_;  // by backend
 };
 
 }  // namespace podprof::agent

@@ -70,22 +70,18 @@ Result<> SpoolVolume::keep_only(const std::set<std::string>& owners) const {
   return {};
 }
 
-bool SpoolVolume::reserve(size_t bytes) {
-  const bool fits = (used_ += bytes) <= limit_;
-  release(fits ? 0 : bytes);
-  return fits;
-}
-
-void SpoolVolume::release(size_t bytes) { service::set(kSpoolBytes, static_cast<double>(used_ -= bytes)); }
+void SpoolVolume::account(ptrdiff_t bytes) { service::set(kSpoolBytes, static_cast<double>(used_ += bytes)); }
 
 Spool::Spool(SpoolVolume& volume, const std::string& owner, kube::Time delivered_until)
     : volume_(volume), folder_(volume.folder_of(owner)) {
+  ++volume_.spools_;
   std::error_code ignored;  // a write reports it
   fs::create_directories(folder_, ignored);
   for (const fs::path& path : children_of(folder_)) recover(path, delivered_until);
 }
 
 Spool::~Spool() {
+  --volume_.spools_;
   if (bequeathed_) return;
   while (!entries_.empty()) pop();
   remove_quietly(folder_);
@@ -95,12 +91,11 @@ void Spool::recover(const std::string& path, kube::Time delivered_until) {
   Result<Parcel> parcel = read_parcel(path);
   std::error_code error;
   const size_t bytes = fs::file_size(path, error);
-  if (!path.ends_with(".window") || !parcel || error || parcel->manifest.end <= delivered_until ||
-      !volume_.reserve(bytes)) {
+  if (!path.ends_with(".window") || !parcel || error || parcel->manifest.end <= delivered_until) {
     remove_quietly(path);
     return;
   }
-  entries_.push_back({std::move(parcel->manifest), path, bytes});
+  keep({std::move(parcel->manifest), path, bytes});
 }
 
 void Spool::push(Parcel parcel) {
@@ -112,12 +107,13 @@ void Spool::push(Parcel parcel) {
   std::string bytes = kube::dump(kube::encode(manifest)) + "\n";
   for (const std::string& part : parcel.parts) bytes += part;
 
-  while (!volume_.reserve(bytes.size())) {
+  if (!volume_.could_hold(bytes.size())) {
     service::add(kDropped);
-    if (entries_.size() < 2 || !volume_.could_hold(bytes.size())) {
-      push_gap(manifest.end, "SpoolFull");
-      return;
-    }
+    push_gap(manifest.end, "SpoolFull");
+    return;
+  }
+  while (entries_.size() > 1 && !volume_.has_room(bytes_, bytes.size())) {
+    service::add(kDropped);
     discard(entries_[1]);
     entries_.erase(entries_.begin() + 1);
     (entries_.size() > 1 ? entries_[1].manifest : manifest).gap_reason = "SpoolFull";
@@ -125,11 +121,16 @@ void Spool::push(Parcel parcel) {
   const std::string path = fmt::format("{}/{:020}.window", folder_, manifest.end.time_since_epoch().count());
   if (const Result<> written = write_file(path, bytes); !written) {
     spdlog::error("a window is lost: {}", written.error().describe());
-    volume_.release(bytes.size());
     push_gap(manifest.end, "SpoolFailed");
     return;
   }
-  entries_.push_back({std::move(manifest), path, bytes.size()});
+  keep({std::move(manifest), path, bytes.size()});
+}
+
+void Spool::keep(Entry entry) {
+  bytes_ += entry.bytes;
+  volume_.account(static_cast<ptrdiff_t>(entry.bytes));
+  entries_.push_back(std::move(entry));
 }
 
 void Spool::push_gap(kube::Time end, std::string reason) {
@@ -150,7 +151,8 @@ void Spool::pop() {
 
 void Spool::discard(const Entry& entry) {
   if (!entry.path.empty()) remove_quietly(entry.path);
-  volume_.release(entry.bytes);
+  bytes_ -= entry.bytes;
+  volume_.account(-static_cast<ptrdiff_t>(entry.bytes));
 }
 
 }  // namespace podprof::agent

@@ -20,13 +20,21 @@ class SpoolVolume {
   // Deletes what an earlier agent left for captures that have ended since.
   [[nodiscard]] Result<> keep_only(const std::set<std::string>& owners) const;
   [[nodiscard]] bool could_hold(size_t bytes) const { return bytes <= limit_; }
-  bool reserve(size_t bytes);
-  void release(size_t bytes);
+  // A spool that is within its share always has room. One that is over it gives way at its next window.
+  [[nodiscard]] bool has_room(size_t held, size_t more) const {
+    return used_ + more <= limit_ || held + more <= limit_ / spools_;
+  }
+  [[nodiscard]] size_t used() const { return used_; }
 
  private:
+  friend class Spool;
+
+  void account(ptrdiff_t bytes);
+
   std::string directory_;
   size_t limit_;
   std::atomic<size_t> used_ = 0;
+  std::atomic<size_t> spools_ = 0;
 };
 
 // One capture's windows that are not yet stored, oldest first. They are files, so they outlast a store's
@@ -40,7 +48,7 @@ class Spool {
   ~Spool();
 
   // When the volume is full, makes room by dropping its own oldest windows, but never the first, which may be
-  // half stored. The window after a dropped one gives the reason for the gap.
+  // half stored, nor the newest. The window after a dropped one gives the reason for the gap.
   void push(Parcel parcel);
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] const Manifest& front() const { return entries_.front().manifest; }
@@ -57,12 +65,14 @@ class Spool {
   };
 
   void recover(const std::string& path, kube::Time delivered_until);
+  void keep(Entry entry);
   void discard(const Entry& entry);
   void push_gap(kube::Time end, std::string reason);
 
   SpoolVolume& volume_;
   std::string folder_;
   std::deque<Entry> entries_;
+  size_t bytes_ = 0;
   bool bequeathed_ = false;
 };
 

@@ -31,8 +31,6 @@ HOME = "podprof-system"
 OURS = "/apis/podprof.dev/v1alpha1/namespaces"
 CAPTURES = f"{OURS}/{HOME}/nodecaptures"
 NODES, PODS, SESSIONS = 1000, 10_000, 200
-# Each chosen pod is one NodeCapture. Taking all 10,000 through their life is too slow for two cores.
-PODS_PER_SESSION = 10
 CLONE_NEWNET = 0x40000000
 
 
@@ -46,6 +44,11 @@ def wait_until(condition: Callable[[], object], interval: float = 1) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError("the cluster did not get there in 15 minutes")
         time.sleep(interval)
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def enter_network(path: str) -> None:
@@ -143,17 +146,20 @@ def populate(cluster: Cluster) -> None:
 
 
 def simulated_report(capture: Json, phase: str) -> tuple[str, str, Json]:
-    """What an agent says after storing a window of one process."""
+    """What an agent says of one process, once it has stored as many windows as its status lists."""
     node, now = capture["spec"]["nodeName"], datetime.now(timezone.utc).isoformat()
     tally = {
         "quality": {"samples": 3000, "completeStacks": 3000, "frames": 90_000, "namedFrames": 90_000},
         "totalValue": 1000,
         "selfValues": {f"application::service::RequestHandler::step_{n}": 31 - n for n in range(30)},
         "processes": [{"namespace": "default", "pod": "pod", "node": node, "pid": 1, "name": "server", "samples": 9}],
-        "artifactCount": 1,
-        "artifacts": [{"name": f"podprof-{capture['metadata']['uid']}-1", "node": node, "startTime": now}],
+        "artifactCount": 20,
+        "artifacts": [
+            {"name": f"podprof-{capture['metadata']['uid']}-{n * 60_013}-1", "node": node, "startTime": now}
+            for n in range(20)
+        ],
     }
-    status = {"phase": phase, "startTime": now, "pods": 1, "tally": tally}
+    status = {"phase": phase, "startTime": now, "pods": 1} | ({"tally": tally} if phase == "Running" else {})
     return "PATCH", f"{CAPTURES}/{capture['metadata']['name']}/status", {"status": status}
 
 
@@ -206,6 +212,7 @@ def play(cluster: Cluster, operator: Operator, namespace: str, sessions: list[Js
         raise RuntimeError(f"{len(work)} NodeCaptures where {captures} were due")
     for phase in ("Running", "Succeeded"):
         cluster.call_all(simulated_report(each, phase) for each in work)
+        print(f"  {captures} agents said {phase}; {operator.peak_mebibytes():.0f} MiB", file=sys.stderr, flush=True)
     wait_until(lambda: operator.metric(succeeded) == finished + len(sessions))
     wait_until(lambda: not cluster.items(f"{CAPTURES}?limit=1"))
     return operator.settled_writes() - writes
@@ -225,13 +232,15 @@ def scale() -> Iterator[Figure]:
             yield f"operator memory, {NODES} nodes and {PODS} pods", operator.peak_mebibytes(), "MiB", 100
             apps = [f"application-{n}" for n in range(SESSIONS)]
             patient = {"duration": "1h", "startDeadline": "1h"}
-            few = {"maxPods": PODS_PER_SESSION}
-            sessions = [
-                session(app, {"workload": {"kind": "Deployment", "name": app}, **few}, **patient) for app in apps
-            ]
-            play(cluster, operator, "default", sessions, SESSIONS * PODS_PER_SESSION)
-            what = f"with {SESSIONS} sessions of {PODS_PER_SESSION} pods (simulated agents)"
+            sessions = [session(app, {"workload": {"kind": "Deployment", "name": app}}, **patient) for app in apps]
+            api_server = int(execute("pgrep", "-P", cluster.pid("apiserver")))
+            before = {"operator": cpu_seconds(operator.process.pid), "API server": cpu_seconds(api_server)}
+            writes = play(cluster, operator, "default", sessions, PODS)
+            what = f"with {SESSIONS} sessions that cover all pods (simulated agents)"
             yield what, operator.peak_mebibytes(), "MiB", 100
+            yield "  operator writes", writes / PODS, "a NodeCapture", None
+            for part, pid in (("operator", operator.process.pid), ("API server", api_server)):
+                yield f"  CPU time of the {part}", (cpu_seconds(pid) - before[part]) / PODS * 1e3, "ms each", None
             for size in (NODES // 4, NODES // 2, NODES):
                 target = {"wholeNode": True, "nodeSelector": {"matchLabels": {f"first-{size}": "yes"}}}
                 writes = play(cluster, operator, HOME, [session(f"on-{size}", target, **patient)], size)

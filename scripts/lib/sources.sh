@@ -20,6 +20,9 @@ sources_matching() { printf '%s\n' "${sources[@]}" | grep -E "$1" | grep -Ev "${
 
 c_and_cpp_sources() { sources_matching '\.(c|cc|h)$'; }
 
+# Relative to explorer/web, where scripts/web runs their tools.
+web_sources() { sources_matching '^explorer/web/.*\.(tsx?|js|css|html|json)$' package-lock | cut -d/ -f3-; }
+
 shell_sources() { grep -IlE '^(#!/.*[/ ](ba)?sh$|# shellcheck shell=)' "${sources[@]}" </dev/null | grep -Ev '\.(py|cc|md)$' || true; }
 
 python_sources() {

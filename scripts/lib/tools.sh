@@ -6,6 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 kubernetes_version=1.34.3
 helm_version=4.2.0
 etcd_release=3.5.21
+node_release=22.20.0
 kubernetes_programs=(kube-apiserver kube-controller-manager kube-scheduler kubelet kube-proxy kubectl)
 
 on_path() {
@@ -87,6 +88,14 @@ download_helm() {
   download_archive "$url" "$url.sha256sum" helm "$1"
 }
 
+download_node() {
+  local base=${PODPROF_NODE_RELEASES:-https://nodejs.org/dist}/v$node_release architecture
+  architecture=$(go_architecture | sed s/amd64/x64/)
+  download "$base/node-v$node_release-linux-$architecture.tar.gz" "$base/SHASUMS256.txt" "$1/archive" &&
+    tar -xzf "$1/archive" -C "$1" --no-same-owner --strip-components=1 && rm "$1/archive" &&
+    ln -s bin/node bin/npm bin/npx "$1"
+}
+
 # need_release NAME VERSION CONDA_SPEC...: puts NAME first on PATH, from conda-forge or else through download_NAME.
 need_release() {
   local name=$1 folder=$cache/releases/$1-$2 conda
@@ -109,3 +118,12 @@ need_kubernetes() {
 need_etcd() { on_path etcd || need_release etcd "$etcd_release" etcd; }
 
 need_helm() { on_path helm || need_release helm "$helm_version" "kubernetes-helm=$helm_version"; }
+
+# Debian 12 has Node.js 18, and Vite needs 20.19 or 22.13.
+node_is_new_enough() {
+  local major minor
+  on_path node npm && IFS=v. read -r _ major minor _ < <(node --version) &&
+    ((major > 22 || (major == 22 && minor >= 13) || (major == 20 && minor >= 19)))
+}
+
+need_node() { node_is_new_enough || need_release node "$node_release" nodejs=22; }

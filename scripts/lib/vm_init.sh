@@ -16,7 +16,7 @@ mount -t cgroup2 cgroup2 /sys/fs/cgroup
 ln -s /proc/self/fd /dev/fd
 ip link set lo up
 echo 127.0.0.1 localhost >/etc/hosts
-stty -F /dev/ttyS1 raw
+stty -F /dev/ttyS1 raw -echo
 stty -F /dev/ttyS2 raw
 
 mkdir -p /result/files

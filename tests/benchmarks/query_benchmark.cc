@@ -10,6 +10,7 @@
 #include <random>
 #include <set>
 
+#include "common/base/clock.h"
 #include "common/profile/pprof.h"
 #include "explorer/query/dataset_builder.h"
 #include "explorer/query/tree.h"
@@ -24,7 +25,6 @@ constexpr uint32_t kThreads = 16;
 constexpr int kWindows = 50;
 constexpr int kRepeats = 5;
 constexpr int64_t kPeriod = 20'000'000;
-constexpr int64_t kMinute = 60'000'000'000;
 
 // Each stack branches off an earlier one, as a program's do, and is 20 to 40 frames deep.
 profile::Profile large_profile() {

@@ -4,7 +4,7 @@
 #include "node-agent/processes/address_space.h"
 #include "node-agent/symbols/demangle.h"
 #include "node-agent/symbols/perf_map.h"
-#include "node-agent/unwind/code_analysis.h"
+#include "node-agent/unwind/architecture.h"
 #include "node-agent/unwind/dwarf_expression.h"
 #include "node-agent/unwind/frame_program.h"
 
@@ -14,10 +14,14 @@ namespace {
 using agent::Bytes;
 
 // Every word can be read, and is an address in the code, so that walks go on.
-class EndlessStack final : public agent::StackMemory {
+class EndlessStack final : public agent::Memory {
  public:
   explicit EndlessStack(uint64_t code) : code_(code) {}
-  std::optional<uint64_t> read_word(uint64_t address) override { return code_ + address % 251; }
+  bool read_into(uint64_t address, std::span<char> out) override {
+    const uint64_t word = code_ + address % 251;
+    std::memcpy(out.data(), &word, std::min(out.size(), sizeof(word)));
+    return true;
+  }
 
  private:
   uint64_t code_;
@@ -38,7 +42,8 @@ size_t parse_elf(Bytes image) {
     for (uint64_t i = 0; i < kAddresses; ++i) {
       const uint64_t offset = segment.bytes.size() * i / kAddresses;
       addresses.push_back(segment.address + offset);
-      agent::rule_from_code(binary->elf(), addresses.back(), i % 2 == 0);
+      for (const auto* architecture : {&agent::x86_64_architecture(), &agent::arm64_architecture()})
+        architecture->rule_from_code(binary->elf(), addresses.back(), i % 2 == 0);
       agent::Registers registers{};
       registers[agent::kPc] = segment.offset + offset;
       agent::unwind(registers, {.stack_high = 64, .parked_pc = i, .system_sp = i}, stack, space, trace);
@@ -59,7 +64,8 @@ size_t parse_frame_program(Bytes instructions) {
                                          .data_alignment = -8,
                                          .return_address_register = agent::kPc,
                                          .instructions = instructions};
-  return agent::rule_from_description(function, 99).recoveries.size();
+  return agent::rule_from_description(function, 99, agent::x86_64_architecture()).recoveries.size() +
+         agent::rule_from_description(function, 99, agent::arm64_architecture()).recoveries.size();
 }
 
 size_t parse_maps(Bytes text) {
@@ -90,7 +96,7 @@ size_t parse(std::string_view input) {
   switch (agent::read_at<uint8_t>(input, 0) % kParsers) {
     case kElf: return parse_elf(bytes);
     case kFrameProgram: return parse_frame_program(bytes);
-    case kExpression: return agent::evaluate_expression(bytes, {}, stack, 1) ? 1 : 0;
+    case kExpression: return agent::evaluate_expression(bytes, {}, stack, 1, agent::host_architecture()) ? 1 : 0;
     case kMaps: return parse_maps(bytes);
     case kPerfMap: return parse_perf_map(bytes);
     case kPprof: return parse_pprof(bytes);

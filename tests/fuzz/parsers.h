@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,8 @@ namespace podprof::testing {
 
 // An input's first byte chooses its parser.
 enum Parser : char { kElf, kFrameProgram, kExpression, kMaps, kPerfMap, kPprof, kDemangler, kParsers };
+constexpr std::array<std::string_view, kParsers> kParserNames = {
+    "elf", "frame-program", "expression", "maps", "perf-map", "pprof", "demangler"};
 
 // Returns how many things the parser understood. No input may make it crash or hang.
 size_t parse(std::string_view input);

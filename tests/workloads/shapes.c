@@ -59,7 +59,11 @@ FRAME void on_signal(int number) {
 }
 FRAME void on_first_signal(int number) { raise(SIGUSR2); }
 // Interrupted at its first byte, which belongs to no call.
+#ifdef __aarch64__
+FRAME void trap(void) { __asm__("udf #0"); }
+#else
 FRAME __attribute__((naked)) void trap(void) { __asm__("ud2"); }
+#endif
 FRAME void signalled(void) {
   handle(SIGILL, on_signal, 0);
   trap();
@@ -79,7 +83,10 @@ FRAME void read_clock(void) {
   WHILE_BUSY for (int turn = 0; turn < 2000; ++turn) clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
-FRAME void call_library(void) { WHILE_BUSY for (int turn = 0; turn < 50000; ++turn) sink = labs(turn); }
+FRAME void call_library(void) {
+  seconds = 0.6;  // few samples land on the stub's one instruction
+  WHILE_BUSY for (int turn = 0; turn < 50000; ++turn) sink = labs(turn);
+}
 
 FRAME void* in_thread(void* unused) {
   plain();
@@ -124,15 +131,21 @@ FRAME void deep(void) { descend(atoi(arguments[0]), atoi(arguments[1])); }
 
 // jit [map]. Generated code with a frame pointer, as JITs make it.
 FRAME void jit(void) {
+#ifdef __aarch64__
+  // stp, mov, blr x0, ldp, ret
+  static const unsigned kCode[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
+#else
   static const char kCode[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";  // push, mov, call *%rdi, pop, ret
+#endif
   char* code = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   memcpy(code, kCode, sizeof(kCode));
+  __builtin___clear_cache(code, code + sizeof(kCode));
   mprotect(code, 4096, PROT_READ | PROT_EXEC);
   if (arguments[0]) {
     char path[64];
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
     FILE* map = fopen(path, "w");
-    fprintf(map, "%lx 8 replaced\nnot a line\n%lx 8 Script::run file.js:3\n", (long)code, (long)code);
+    fprintf(map, "%lx 14 replaced\nnot a line\n%lx 14 Script::run file.js:3\n", (long)code, (long)code);
     fclose(map);
   }
   ((void (*)(void (*)(void)))code)(spin);
@@ -197,6 +210,11 @@ FRAME void main_exits(void) {
   pthread_exit(0);
 }
 
+// A second in all.
+FRAME void naps(void) {
+  for (int nap = 0; nap < 10; ++nap) nanosleep(&(struct timespec){.tv_nsec = 100000000}, 0);
+}
+
 FRAME void brief(void) {
   seconds = 0.05;
   plain();
@@ -208,7 +226,7 @@ static const struct { const char* name; void (*run)(void); } kShapes[] = {
     SHAPE(plain), SHAPE(realigned), SHAPE(give_up), SHAPE(signalled), SHAPE(alternate_stack),
     SHAPE(nested_signals), SHAPE(read_clock), SHAPE(call_library), SHAPE(threaded), SHAPE(sort), SHAPE(deep),
     SHAPE(jit), SHAPE(load), SHAPE(forked), SHAPE(vforked), SHAPE(replaced), SHAPE(replaced_by_thread),
-    SHAPE(when_told), SHAPE(twice), SHAPE(main_exits), SHAPE(brief),
+    SHAPE(when_told), SHAPE(twice), SHAPE(main_exits), SHAPE(brief), SHAPE(naps),
 #ifdef __GLIBC__
     SHAPE(fibers),
 #endif

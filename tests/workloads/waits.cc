@@ -22,6 +22,7 @@ __attribute__((always_inline)) inline void sleep_micros(long micros) {
 }
 
 FRAME void sleep_for_ever() { sleep_micros(3'600'000'000); }
+FRAME void nap_a_second() { sleep_micros(1'000'000); }
 FRAME void nap_long() { sleep_micros(9000); }
 FRAME void nap_short() { sleep_micros(3000); }
 FRAME void hold_lock() { sleep_micros(50'000); }
@@ -90,7 +91,7 @@ void start_mixed(const std::string& folder) {
   repeat_on_thread("disk", [=] { wait_for_disk(file); });
 }
 
-// Tens of thousands of short waits, and then one of half a second.
+// Tens of thousands of short waits, and then one of half a second, after which it prints when that began.
 void start_ping_pong() {
   constexpr int kRounds = 20'000;
   const std::array<int, 2> ends = socket_pair();
@@ -99,8 +100,9 @@ void start_ping_pong() {
       send_byte(ends[0]);
       wait_for_socket(ends[0]);
     }
+    const double began = seconds_on(CLOCK_MONOTONIC);
     wait_rarely(ends[0]);
-    std::printf("rare wait over\n");
+    std::printf("%f\n", began);
     std::fflush(stdout);
   });
   repeat_on_thread("pong", [=] {
@@ -126,9 +128,10 @@ void burst() {
 
 int main(int argc, char** argv) {
   const std::string scene = argc > 1 ? argv[1] : "";
-  if (scene == "sleepers") {
+  if (scene == "sleepers" || scene == "nappers") {
     const auto count = static_cast<int>(number_argument(argc, argv, 2, 10));
-    for (int i = 0; i < count; ++i) repeat_on_thread("sleeper", sleep_for_ever);
+    for (int i = 0; i < count; ++i)
+      repeat_on_thread("sleeper", scene == "nappers" ? nap_a_second : sleep_for_ever);
   }
   if (scene == "mixed") start_mixed(argc > 2 ? argv[2] : ".");
   if (scene == "burner") repeat_on_thread("burner", [] { burn(1'000'000); });

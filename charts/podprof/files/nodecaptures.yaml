@@ -89,6 +89,10 @@ spec:
                         type: object
                         additionalProperties: {type: string}
                 wholeNode: {description: Capture every other process as well., type: boolean}
+                allowedPods:
+                  description: The UIDs of the pods that a whole-node capture includes. It leaves all others out.
+                  type: array
+                  items: {type: string}
                 excludedContainers:
                   description: Containers whose pods have opted out of a whole-node capture.
                   type: array
@@ -131,6 +135,19 @@ spec:
                         credentialsSecret:
                           description: The Secret with its keys, in podprof's namespace.
                           type: string
+                    push:
+                      description: The backends that get each window too.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {description: Its name in the chart's values., type: string}
+                          protocol: {description: pyroscope or otlp., type: string}
+                          endpoint: {description: Its URL., type: string}
+                          caBundle: {description: 'The authorities to trust, in PEM form.', type: string}
+                          headersSecret: {description: 'The Secret with its headers, in podprof''s namespace.', type: string}
+                          maxBytes: {description: The most that a request may hold., type: integer, format: int64}
+                          maxSamples: {description: The most that a profile may hold., type: integer, format: int64}
                     retain: {description: Results get no owner., type: boolean}
                     grantedBytes:
                       description: How much the node may put in ConfigMaps over the whole run.
@@ -154,6 +171,10 @@ spec:
                 startTime: {description: When capture began., type: string, format: date-time}
                 coveredUntil:
                   description: Everything before this is in the tally, as results or as a gap.
+                  type: string
+                  format: date-time
+                handOverTime:
+                  description: When the agent that is leaving stops, and its successor goes on.
                   type: string
                   format: date-time
                 pods:
@@ -232,6 +253,17 @@ spec:
                           node: {description: The node that it comes from., type: string}
                           startTime: {description: When its window began., type: string, format: date-time}
                           bytes: {description: Its size., type: integer, format: int64}
+                    pushes:
+                      description: How each backend is doing.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {description: The backend., type: string}
+                          pushed: {description: Windows that it has taken., type: integer, format: int64}
+                          failed: {description: Windows that were given up on., type: integer, format: int64}
+                          reason: {description: 'A stable word for what is wrong now, if anything is.', type: string}
+                          message: {description: What went wrong last and what to do., type: string}
                     gapMicros: {description: Time not covered., type: integer, format: int64}
                     gaps:
                       description: The latest gaps.

@@ -419,6 +419,11 @@ spec:
                               type: string
                               minLength: 1
                               maxLength: 63
+                            push:
+                              description: Backends named in the chart's values, which get each window too. One that fails costs no result.
+                              type: array
+                              maxItems: 8
+                              items: {type: string, minLength: 1, maxLength: 63}
                             retention:
                               description: How long each result is kept, 1s to 8760h.
                               x-kubernetes-int-or-string: true

@@ -50,13 +50,18 @@ livenessProbe:
   failureThreshold: 6
 {{- end }}
 
-{{/* The rule for reading the stores' Secrets, given (list $ "operator") or (list $ "agent"). */}}
+{{/* The rule for reading the stores' and backends' Secrets, given (list $ "operator") or (list $ "agent"). */}}
 {{- define "podprof.secretRule" -}}
 {{- $names := list }}
 {{- $forAgent := eq (index . 1) "agent" }}
 {{- range (index . 0).Values.stores }}
 {{- with .s3 }}
 {{- $names = append $names (ternary (.agentCredentialsSecret | default .credentialsSecret) .credentialsSecret $forAgent) }}
+{{- end }}
+{{- end }}
+{{- if $forAgent }}
+{{- range (index . 0).Values.backends }}
+{{- $names = append $names (.pyroscope | default .otlp).headersSecret }}
 {{- end }}
 {{- end }}
 {{- with $names | compact | uniq -}}
@@ -71,7 +76,7 @@ livenessProbe:
 {{- if not (or (eq .Values.defaultStore "configmap") (hasKey .Values.stores .Values.defaultStore)) }}
 {{- fail (printf "defaultStore is %q: set it to configmap or to a name under stores" .Values.defaultStore) }}
 {{- end }}
-{{- $config := pick .Values "paused" "defaultStore" "stores" "limits" }}
+{{- $config := pick .Values "paused" "defaultStore" "stores" "backends" "limits" }}
 {{- $_ := set $config "namespace" .Release.Namespace }}
 {{- if eq .Values.agent.mode "onDemand" }}
 {{- $_ := set $config "agentOwner" "podprof-agent-pods" }}

@@ -9,8 +9,8 @@ spec:
   selector:
     matchLabels: {{- include "podprof.selector" "agent" | nindent 6 }}
   updateStrategy:
-    # Never a surge: two agents on a node would both capture.
-    rollingUpdate: {maxSurge: 0, maxUnavailable: 25%}
+    # The new agent starts beside the old one, and is ready once it can take its captures over.
+    rollingUpdate: {maxSurge: 25%, maxUnavailable: 0}
   template: {{- include "podprof.agentPod" . | nindent 4 }}
 {{- else }}
 apiVersion: v1

@@ -59,7 +59,8 @@ bool looks_like_go(const ElfFile& elf) {
 bool is_header(const ElfFile& elf, uint64_t address) {
   const auto header = read_at<Header>(elf.bytes_at(address), 0);
   return (header.magic == kMagic118 || header.magic == kMagic120) && header.zero == 0 &&
-         header.instruction_unit == 1 && header.pointer_size == sizeof(uint64_t);
+         (header.instruction_unit == 1 || header.instruction_unit == 4) &&
+         header.pointer_size == sizeof(uint64_t);
 }
 
 // Some linkers leave a pointer's value to its relocation alone.
@@ -88,7 +89,8 @@ std::optional<uint64_t> find_module_data(const ElfFile& elf) {
   }
   std::optional<uint64_t> found;
   search_relocations(elf, [&](const Elf64_Rela& relocation) {
-    if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE && is_header(elf, relocation.r_addend))
+    const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+    if ((type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) && is_header(elf, relocation.r_addend))
       found = relocation.r_offset;
     return found.has_value();
   });
@@ -107,6 +109,7 @@ std::optional<GoTable> GoTable::find(const ElfFile& elf) {
   const auto header = read_at<Header>(bytes, 0);
   GoTable table;
   table.since_1_20_ = header.magic == kMagic120;
+  table.instruction_unit_ = header.instruction_unit;
   table.text_ = word(kWordText);
   table.names_ = slice(bytes, header.names, header.units - header.names);
   table.units_ = from(bytes, header.units);
@@ -155,7 +158,7 @@ std::optional<GoTable::Function> GoTable::function_named(std::string_view name) 
 
 bool GoTable::links(std::string_view function) const {
   const std::string entry = '\0' + std::string(function) + '\0';
-  return memmem(names_.data(), names_.size(), entry.data(), entry.size()) != nullptr;
+  return !names_.empty() && memmem(names_.data(), names_.size(), entry.data(), entry.size()) != nullptr;
 }
 
 std::optional<int32_t> GoTable::value_at(uint32_t table, const Function& function, uint64_t address) const {
@@ -166,7 +169,7 @@ std::optional<int32_t> GoTable::value_at(uint32_t table, const Function& functio
     const auto change = static_cast<uint32_t>(reader.read_uleb());
     if (change == 0 && end != function.entry) break;
     value += (change & 1) != 0 ? ~(change >> 1) : change >> 1;
-    end += reader.read_uleb();
+    end += reader.read_uleb() * instruction_unit_;
     if (address < end) return static_cast<int32_t>(value);
   }
   return std::nullopt;

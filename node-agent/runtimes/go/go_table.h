@@ -27,7 +27,7 @@ class GoTable {
   [[nodiscard]] std::optional<Function> function_at(uint64_t address) const;
   [[nodiscard]] std::optional<Function> function_named(std::string_view name) const;
   [[nodiscard]] bool links(std::string_view function) const;
-  // Bytes between the stack pointer and the return address.
+  // How far the function has moved the stack pointer.
   [[nodiscard]] std::optional<int32_t> frame_size(const Function& function, uint64_t address) const;
   [[nodiscard]] SourceLines lines_at(const Function& function, uint64_t address) const;
 
@@ -39,6 +39,7 @@ class GoTable {
   [[nodiscard]] size_t fixed_record_bytes() const { return since_1_20_ ? 44 : 40; }
 
   bool since_1_20_ = false;
+  uint8_t instruction_unit_ = 1;
   uint64_t text_ = 0;
   uint64_t function_count_ = 0;
   Bytes names_, units_, files_, values_, functions_;

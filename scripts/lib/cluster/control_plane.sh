@@ -23,7 +23,7 @@ write_credentials() (
   cd "$dir" || exit
   new_key service-accounts
   certificate ca /CN=podprof-test-ca basicConstraints=critical,CA:TRUE
-  certificate api /CN=api "subjectAltName=IP:$api_address,IP:10.96.0.1,DNS:kubernetes.default.svc"
+  certificate api /CN=api "subjectAltName=IP:$api_address,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:*.minio.test"
   certificate admin /CN=admin/O=system:masters extendedKeyUsage=clientAuth
   certificate front-proxy /CN=front-proxy extendedKeyUsage=clientAuth
   umask 077

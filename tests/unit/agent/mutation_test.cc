@@ -21,5 +21,14 @@ TEST(Parsers, UnderstandTheirSeedsAndSurviveMutations) {
   }
 }
 
+// UBSan catches a search in no names, which has a null pointer.
+TEST(Parsers, AGoTableWhoseNamesLieOutsideItNamesNothing) {
+  constexpr size_t kOffsetOfNames = 1 + 0x280 + 4 * sizeof(uint64_t);
+  std::string program = fuzz_seeds()[1];
+  ASSERT_EQ(program[kOffsetOfNames], 72);
+  program[kOffsetOfNames + 3] = 1;
+  EXPECT_EQ(parse(program), 0);
+}
+
 }  // namespace
 }  // namespace podprof::testing

@@ -59,7 +59,7 @@ class Replay : public ::testing::Test {
   }
 
   StackEnd replay(size_t bytes = SIZE_MAX) {
-    CopiedStack memory;
+    CopiedMemory memory;
     memory.add(recorded.registers[kSp], Bytes(recorded.stack).substr(0, bytes));
     unwind(recorded.registers, {}, memory, space, trace);
     return trace.end;
@@ -68,7 +68,7 @@ class Replay : public ::testing::Test {
   // Leaf first, those of this file's functions alone.
   [[nodiscard]] std::vector<std::string> names() const {
     std::vector<std::string> found;
-    for (const uint64_t address : trace.addresses) {
+    for (const auto& [address, sp, is_managed] : trace.frames) {
       const CodeMapping* mapping = space.find(address);
       mapping->binary->name(std::array{mapping->file_address(address)}, [&](const FrameName& frame) {
         const std::string name = demangle(frame.lines.back().function);
@@ -99,7 +99,7 @@ TEST_F(Replay, CrossesASignalFrame) {
 TEST_F(Replay, StopsAtTheLimitOfFrames) {
   descend(kMaxFrames);
   EXPECT_EQ(replay(), StackEnd::kTooDeep);
-  EXPECT_EQ(trace.addresses.size(), kMaxFrames);
+  EXPECT_EQ(trace.frames.size(), kMaxFrames);
 }
 
 TEST_F(Replay, AShortCopyGivesTheInnerFramesAndNoOthers) {
@@ -108,8 +108,8 @@ TEST_F(Replay, AShortCopyGivesTheInnerFramesAndNoOthers) {
   const Backtrace whole = trace;
   for (size_t bytes = 0; bytes < whole.last_sp - recorded.registers[kSp]; bytes += 8) {
     ASSERT_EQ(replay(bytes), StackEnd::kMemoryMissing) << bytes;
-    ASSERT_LT(trace.addresses.size(), whole.addresses.size());
-    ASSERT_TRUE(std::equal(trace.addresses.begin(), trace.addresses.end(), whole.addresses.begin())) << bytes;
+    ASSERT_LT(trace.frames.size(), whole.frames.size());
+    ASSERT_TRUE(std::equal(trace.frames.begin(), trace.frames.end(), whole.frames.begin())) << bytes;
   }
 }
 
@@ -117,7 +117,7 @@ TEST_F(Replay, UnmappedCodeIsNotCalledWhole) {
   descend(1);
   space.unmap(0, UINT64_MAX);
   EXPECT_EQ(replay(), StackEnd::kCodeUnknown);
-  EXPECT_THAT(trace.addresses, ElementsAre(_));
+  EXPECT_THAT(trace.frames, ElementsAre(_));
 }
 
 }  // namespace

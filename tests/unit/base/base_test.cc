@@ -3,6 +3,7 @@
 #include "common/base/duration.h"
 #include "common/base/file.h"
 #include "common/base/gzip.h"
+#include "common/base/utf8.h"
 
 namespace podprof {
 namespace {
@@ -46,6 +47,11 @@ TEST(File, ReplacesAndReadsBackWithinALimit) {
   EXPECT_EQ(read_file(path, 4).error().reason, "TooLarge");
   unlink(path.c_str());
   EXPECT_THAT(read_file(path).error().message, HasSubstr(path + ": No such file"));
+}
+
+TEST(Utf8, KeepsCharactersAndReplacesWhatOnlyLooksLikeThem) {
+  EXPECT_EQ(valid_utf8("aé面🔥"), "aé面🔥");
+  EXPECT_EQ(valid_utf8("\xed\xa0\x80|\xe0\x80\x80|\xf4\x90\x80\x80|\x80|\xe9\x9d"), "???|???|????|?|??");
 }
 
 }  // namespace

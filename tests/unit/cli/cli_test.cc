@@ -5,11 +5,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/cel.h"
 #include "cli/reading.h"
-#include "cli/schema.h"
 #include "common/kube/kubeconfig.h"
 #include "common/yaml/yaml.h"
+#include "explorer/sessions/cel.h"
+#include "explorer/sessions/schema.h"
 
 namespace podprof::cli {
 namespace {
@@ -19,23 +19,23 @@ using testing::HasSubstr;
 
 TEST(Cel, KnowsEveryRuleOfTheCrds) {
   size_t rules = 0;
-  const json fields = json(*yaml::parse_documents(crds_yaml())).flatten();
+  const json fields = json(*yaml::parse_documents(sessions::crds_yaml())).flatten();
   for (const auto& [path, rule] : fields.items()) {
     if (!path.ends_with("/rule") || rule.get<std::string>().find("oldSelf") != std::string::npos) continue;
-    const Result<bool> outcome = rule_holds(rule.get<std::string>(), json());
+    const Result<bool> outcome = sessions::rule_holds(rule.get<std::string>(), json());
     EXPECT_TRUE(outcome) << "extend cli/cel.cc: " << outcome.error().message << " in " << rule;
     ++rules;
   }
   EXPECT_GT(rules, 20);
-  EXPECT_FALSE(rule_holds("self.lowerAscii() == 'a'", "a"));
+  EXPECT_FALSE(sessions::rule_holds("self.lowerAscii() == 'a'", "a"));
 }
 
 TEST(Cel, LetsOnlyALogicalOperatorAbsorbAnError) {
   const json self{{"list", {1, 2}}};
-  EXPECT_TRUE(*rule_holds("self.absent || self.list.exists_one(n, n > 1)", self));
-  EXPECT_TRUE(*rule_holds("!(self.absent && has(self.absent))", self));
-  EXPECT_FALSE(*rule_holds("!self.absent", self));
-  EXPECT_FALSE(*rule_holds("self.absent != 1", self));
+  EXPECT_TRUE(*sessions::rule_holds("self.absent || self.list.exists_one(n, n > 1)", self));
+  EXPECT_TRUE(*sessions::rule_holds("!(self.absent && has(self.absent))", self));
+  EXPECT_FALSE(*sessions::rule_holds("!self.absent", self));
+  EXPECT_FALSE(*sessions::rule_holds("self.absent != 1", self));
 }
 
 TEST(Yaml, RoundTripsTextThatLooksLikeSomethingElse) {
@@ -52,12 +52,12 @@ TEST(Yaml, MergesAnchorsAndRefusesRepeatsAndEndlessAliases) {
 }
 
 TEST(Times, CountFromTheStartTheEndOrNow) {
-  const TimeAnchors anchors{.start = 100, .end = 200, .now = 900};
-  EXPECT_EQ(*parse_moment("5ns", anchors), 105);
-  EXPECT_EQ(*parse_moment("-5ns", anchors), 195);
-  EXPECT_EQ(*parse_moment("now-5ns", anchors), 895);
-  EXPECT_EQ(*parse_moment("1970-01-01T01:00:01+01:00", anchors), 1'000'000'000);
-  EXPECT_FALSE(parse_moment("30", anchors));
+  const query::TimeAnchors anchors{.start = 100, .end = 200, .now = 900};
+  EXPECT_EQ(*query::parse_moment("5ns", anchors), 105);
+  EXPECT_EQ(*query::parse_moment("-5ns", anchors), 195);
+  EXPECT_EQ(*query::parse_moment("now-5ns", anchors), 895);
+  EXPECT_EQ(*query::parse_moment("1970-01-01T01:00:01+01:00", anchors), 1'000'000'000);
+  EXPECT_FALSE(query::parse_moment("30", anchors));
 }
 
 class Kubeconfig : public testing::Test {

@@ -89,6 +89,21 @@ TEST_F(ScheduleTest, ForbidWaitsAndReplaceStops) {
   EXPECT_THAT(plan.stop, ::testing::ElementsAre(owned[1]));
 }
 
+TEST_F(ScheduleTest, SessionsThatNeverEndDoNotPileUp) {
+  schedule.spec.session.spec.duration = api::kContinuous;
+  EXPECT_TRUE(at("2026-01-01T01:00").create);
+  EXPECT_FALSE(at("2026-01-01T02:00").create);
+}
+
+TEST_F(ScheduleTest, ARefusedSessionStallsItAndStaysDue) {
+  SchedulePlan plan = plan_schedule(schedule, {}, utc("2026-01-01T01:00"));
+  note_refusal(plan, schedule, {"Forbidden", "exceeded quota"}, utc("2026-01-01T01:00"));
+  EXPECT_TRUE(kube::find_condition(plan.status.conditions, "Stalled")->holds());
+  schedule.status = plan.status;
+  EXPECT_TRUE(at("2026-01-01T01:01").create);
+  EXPECT_TRUE(kube::find_condition(schedule.status.conditions, "Ready")->holds());
+}
+
 TEST_F(ScheduleTest, HistoryKeepsTheNewestFinishedSessions) {
   schedule.spec.history_limit = 1;
   at("2026-01-01T01:00");

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "common/base/file.h"
+#include "common/kube/json.h"
 #include "operator/budget.h"
 #include "operator/labels.h"
 #include "operator/session_plan.h"
@@ -146,6 +148,51 @@ TEST_F(SessionTest, AnAgentWithABacklogIsWaitedForLonger) {
   EXPECT_EQ(at(12min), "PartiallySucceeded StoreUnavailable");
 }
 
+TEST_F(SessionTest, AnAgentThatIsCatchingUpIsWaitedForLongerStill) {
+  start_both();
+  agent("node1", "Succeeded");
+  agent("node2", "Running", "CatchingUp");
+  EXPECT_EQ(at(20min), "Running CatchingUp");
+}
+
+TEST_F(SessionTest, WindowsThatWereDroppedAreNotBlamedOnIdleness) {
+  start_both();
+  for (const char* node : {"node1", "node2"}) {
+    agent(node, "Succeeded");
+    captures[node].status.tally = {.gaps = {{node, kStart, kStart + 60s, "SpoolFailed"}}};
+  }
+  EXPECT_EQ(at(60s), "Failed SpoolFailed");
+}
+
+TEST_F(SessionTest, AContinuousSessionThatIsCutOffStallsAndResumesWhenItMay) {
+  session.spec.duration = api::kContinuous;
+  session.status = begin_run(session, kStart);
+  start_both();
+  config.limits.max_frequency = 1;
+  EXPECT_EQ(at(1s), "Running LimitExceeded");
+  agent("node1", "Succeeded");
+  agent("node2", "Succeeded");
+  EXPECT_EQ(at(2s), "PartiallySucceeded LimitExceeded");
+  EXPECT_TRUE(kube::find_condition(session.status.conditions, "Stalled")->holds());
+  EXPECT_FALSE(needs_new_run(session, config));
+  config.limits = {};
+  EXPECT_TRUE(needs_new_run(session, config));
+}
+
+TEST_F(SessionTest, OnlyTheLatestDepartedNodesAreRememberedEachWithOneWindowMissing) {
+  session.spec.duration = api::kContinuous;
+  for (int n = 3; n <= 103; ++n) world.add_pod(std::to_string(n), "node" + std::to_string(n));
+  at(0s);
+  for (const auto& [node, capture] : captures) agent(node, "Running");
+  at(1s);
+  world.nodes.clear();
+  at(1h);
+  EXPECT_EQ(captures.size(), 100);
+  session.spec.stop = true;
+  at(2h);
+  EXPECT_EQ(session.status.quality->gap_seconds, 100 * 60);
+}
+
 TEST_F(SessionTest, ATimedRunWhosePodsLeftEndsOnTime) {
   start_both();
   world.pods.clear();
@@ -277,15 +324,23 @@ TEST(RunHash, ChangesOnlyWithWhatIsCaptured) {
   }
 }
 
+TEST(RunHash, ASessionOfTheFirstReleaseIsLeftAsItIs) {
+  const kube::Json stored = kube::parse_json(read_file("tests/fixtures/0.1.0/session.json").value()).value();
+  const auto session = api::ProfileSession::from_json(stored);
+  const Config config;
+  EXPECT_FALSE(needs_new_run(session, config));
+  EXPECT_EQ(api::to_json(plan_run({session, config, World(), {}, 0, kube::now(), kube::now()}).status),
+            stored["status"]);
+}
+
 TEST(Budget, CountsGrantsUntilTheyAreReturnedAndNeverMoreThanWasGranted) {
   const auto capture = [](const char* phase, int64_t granted, int64_t stored) {
-    return std::make_shared<const api::NodeCapture>(
-        api::NodeCapture{{.uid = phase},
-                         {.output = {.granted_bytes = granted}},
-                         {.phase = phase, .config_map_bytes = stored}});
+    return std::make_shared<const HeldCapture>(HeldCapture{{{.uid = phase},
+                                                            {.output = {.granted_bytes = granted}},
+                                                            {.phase = phase, .config_map_bytes = stored}}});
   };
-  const Captures captures{capture("Running", 100, 10), capture("Succeeded", 100, 20),
-                          capture("Failed", 100, 9999)};
+  const HeldCaptures captures{capture("Running", 100, 10), capture("Succeeded", 100, 20),
+                              capture("Failed", 100, 9999)};
   EXPECT_EQ(reported_bytes({}, captures), 130);
   EXPECT_EQ(committed_bytes({.freed_bytes = 5}, captures), 215);
   EXPECT_EQ(reported_bytes({.retired_bytes = 20, .last_retired = "Succeeded"}, captures), 130);
@@ -298,6 +353,12 @@ TEST(Budget, GrantsNeverAddUpToMoreThanTheClusterHasLeft) {
     granted += headroom.grant({.status = {.wanted_bytes = 90}}, 100).value_or(0);
   EXPECT_GT(granted, 900);
   EXPECT_LE(granted, 1000);
+}
+
+TEST(Budget, ContinuousSessionsLeaveRoomForTimedOnes) {
+  const Limits limits{.config_map_bytes_total = 4000};
+  EXPECT_EQ(Headroom(limits, 0, 3000, true).available(), 0);
+  EXPECT_EQ(Headroom(limits, 0, 3000, false).available(), 1000);
 }
 
 TEST(Config, RefusesWhatCouldNotWorkAndSaysWhere) {

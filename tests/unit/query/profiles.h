@@ -6,14 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "common/base/clock.h"
 #include "explorer/formats/folded.h"
 #include "explorer/query/dataset_builder.h"
 #include "explorer/query/paths.h"
 
 namespace podprof::query {
 
-inline constexpr int64_t kSecond = 1'000'000'000;
-inline constexpr int64_t kMillisecond = 1'000'000;
 inline constexpr int64_t kStart = 1'700'000'000 * kSecond;
 inline constexpr int64_t kPeriod = 10 * kMillisecond;
 

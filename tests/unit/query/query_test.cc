@@ -193,6 +193,14 @@ TEST(Timeline, HasLanesThatNeverOverlapAndSeriesInTheTypesUnit) {
               ElementsAre(0, 3500 * kMillisecond, 2500 * kMillisecond));
 }
 
+TEST(Timeline, KnowsAThreadThatChangesItsNameAndItsCpuAtOnce) {
+  Recording recording;
+  recording.add({"a"}, {{"thread.id", "1"}, {"thread.name", "sh"}}, 0);
+  recording.add({"b"}, {{"thread.id", "1"}, {"thread.name", "worker"}}, 2, 0, 1);
+  const Dataset data = dataset_of(recording.profile);
+  EXPECT_EQ(must(timeline_lanes(select(data), {"thread.id"})).lanes.at(0).slices.size(), 2);
+}
+
 TEST(Compare, NormalisesAndTellsNoiseFromChange) {
   const auto regresses = [](const char* base, const char* next) {
     const Dataset before = from_folded(base);
@@ -269,6 +277,19 @@ TEST(FrameClass, TellsOwnCodeFromTheRest) {
   EXPECT_EQ(of("schedule", "", "[kernel.kallsyms]"), "kernel");
 }
 
+TEST(FrameClass, TellsJavaCodeByItsPackage) {
+  const auto of = [](std::string_view name, std::string_view file = {}) {
+    return name_of(classify({name, file, "[java]", profile::FrameType::kJava}));
+  };
+  for (const char* own : {"Scenes.hot", "io.acme.Shop.buy", "net.acme.Shop$$Lambda.run", "javalin.App.main"})
+    EXPECT_EQ(of(own), "own") << own;
+  EXPECT_EQ(of("com.acme.vendor.Order.send", "com/acme/vendor/Order.java"), "own");
+  for (const char* name :
+       {"java.util.HashMap.put", "com.sun.tools.javac.comp.Attr.attribTree", "[stub] call_stub",
+        "io.netty.channel.nio.NioEventLoop.run", "org.apache.catalina.Valve.invoke", "[java]"})
+    EXPECT_EQ(of(name), "library") << name;
+}
+
 TEST(Presets, DropIdleWaitsOnlyFromOffCpu) {
   const std::vector<Preset> presets = must(parse_presets(built_in_presets_yaml()));
   const std::map<std::string, std::string> idle{
@@ -319,7 +340,7 @@ TEST(Dataset, RefusesWhatCannotBeSummedAndWarnsOfMissingParts) {
   recording.profile.sample_types[0].unit = recording.text("events");
   EXPECT_THAT(builder.add(recording.profile, "two").error().message, HasSubstr("samples in events"));
   EXPECT_THAT(quality_warnings(std::move(builder).build()),
-              ElementsAre(HasSubstr("missing from a split result: 2")));
+              ElementsAre(testing::Field(&Warning::message, HasSubstr("missing from a split result: 2"))));
 }
 
 TEST(Text, StaysText) {

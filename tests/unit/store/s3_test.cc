@@ -124,6 +124,25 @@ TEST(Credentials, PodIdentityPresentsItsToken) {
   EXPECT_EQ(source().value().session_token, "session");
 }
 
+TEST(Credentials, AnOutageOfTheTokenServiceIsNotARefusal) {
+  const testing::ScratchFolder folder;
+  ASSERT_TRUE(write_file(folder / "token", "token"));
+  for (const auto& [status, code, reason] : {std::tuple(503, "", "StoreUnavailable"),
+                                             {400, "Throttling", "StoreUnavailable"},
+                                             {403, "AccessDenied", "StoreCredentialsMissing"}}) {
+    const LoopbackServer sts(
+        [status = status, code = std::string(code)](const auto&, httplib::Response& response) {
+          response.status = status;
+          response.body = "<ErrorResponse><Error><Code>" + code + "</Code></Error></ErrorResponse>";
+        });
+    const Error error =
+        from({{"AWS_WEB_IDENTITY_TOKEN_FILE", folder / "token"}, {"AWS_ENDPOINT_URL_STS", sts.url()}})()
+            .error();
+    EXPECT_EQ(error.reason, reason);
+    EXPECT_EQ(error.kind == ErrorKind::kRetry, status != 403);
+  }
+}
+
 TEST(Credentials, AnEmptyEnvironmentGivesNone) {
   EXPECT_EQ(from({})().error().message, "there are no S3 credentials");
 }

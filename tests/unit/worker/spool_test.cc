@@ -47,7 +47,18 @@ TEST_F(SpoolTest, WhenFullItKeepsTheFirstAndTheNewestAndStatesTheGap) {
   drain(spool);
   EXPECT_EQ(status.tally.quality.samples, 3);
   EXPECT_THAT(status.tally.gaps, ElementsAre(api::Gap{"node", second(1), second(8), "SpoolFull"}));
-  EXPECT_TRUE(volume.reserve(35'000));
+  EXPECT_EQ(volume.used(), 0);
+}
+
+TEST_F(SpoolTest, ASessionThatCannotStoreTakesNothingFromOneThatCan) {
+  Spool blocked(volume, "a", {});
+  for (int start = 0; start < 10; ++start) blocked.push(window(start));
+  Spool healthy(volume, "b", {});
+  for (const int start : {0, 1, 2}) healthy.push(window(start, 5000));
+  blocked.push(window(10));
+  EXPECT_EQ(blocked.size(), 2);
+  drain(healthy);
+  EXPECT_EQ(status.tally, (api::Tally{.quality = {.samples = 3}}));
 }
 
 TEST_F(SpoolTest, AWindowThatCouldNeverFitCostsOnlyItself) {

@@ -12,12 +12,13 @@ import (
 
 var sink uint64
 var kept []byte
+var budget = 400 * time.Millisecond
 
 //go:noinline
 func busy() bool {
 	var usage syscall.Rusage
 	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return usage.Utime.Nano()+usage.Stime.Nano() < int64(400*time.Millisecond)
+	return usage.Utime.Nano()+usage.Stime.Nano() < int64(budget)
 }
 
 //go:noinline
@@ -101,12 +102,27 @@ func panics() {
 	fault(nil)
 }
 
+// A second in all.
+//
+//go:noinline
+func naps() {
+	for nap := 0; nap < 10; nap++ {
+		for left := (syscall.Timespec{Nsec: 1e8}); syscall.Nanosleep(&left, &left) != nil; {
+		}
+	}
+	os.Exit(0)
+}
+
 func main() {
 	shape := map[string]func(){"calls": calls, "clock": clock, "allocate": allocate, "grow": grow,
-		"signal": signalSelf, "panic": panics}[os.Args[1]]
+		"signal": signalSelf, "panic": panics, "naps": naps}[os.Args[1]]
 	if os.Args[1] == "signal" {
 		runtime.LockOSThread()
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGWINCH)
+	}
+	// The share of whole stacks is judged on these, which takes more samples.
+	if name := os.Args[1]; name == "allocate" || name == "clock" || name == "signal" {
+		budget *= 3
 	}
 	// Waits for a line or the end of its input, so that a test can attach first.
 	os.Stdin.Read(make([]byte, 1))

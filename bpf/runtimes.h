@@ -1,0 +1,24 @@
+// Runs the reader that a process's runtime has asked for.
+#pragma once
+
+#include "cpython.h"
+#include "v8.h"
+
+// Returns -1 if the ring is full. Inlined, as a program may be only eight calls deep.
+static __always_inline int send_runtime_note(__u32 kind) {
+  struct sample_record* sample = draft_of(kind);
+  struct runtime_note* note = note_of(kind);
+  if (!sample || !note || !sample->registers[REGISTER_PC]) return 0;
+  struct runtime_process* process = bpf_map_lookup_elem(&runtime_processes, &sample->who.pid);
+  if (!process) return 0;
+
+  // A reader fills the note's words and returns their size in bytes.
+  __u64 size = 0;
+  if (process->reader == READER_CPYTHON) size = read_cpython(kind);
+  if (process->reader == READER_V8) size = read_v8(kind);
+  barrier_var(size);
+  if (size == 0 || size > MAX_NOTE_BYTES) return 0;
+  note->header = (struct stack_page){
+      .kind = RECORD_RUNTIME_NOTE, .size = size, .stream = sample->stream, .time = sample->time};
+  return bpf_ringbuf_output(&ring, note, sizeof(note->header) + size, BPF_RB_NO_WAKEUP) == 0 ? 0 : -1;
+}

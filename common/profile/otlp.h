@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/profile/profile.h"
+
+namespace podprof::profile {
+
+// An ExportProfilesServiceRequest of OTLP 1.10 and later, not compressed, for the samples from `begin` up to
+// `end`. It has a profile for each resource and sample type.
+std::string encode_otlp(const Profile& profile, size_t begin = 0, size_t end = SIZE_MAX);
+
+// The receiver's words, if its answer to such a request says that it rejected profiles.
+std::optional<std::string> otlp_rejection(const std::string& answer);
+
+// Whether a label says where a sample comes from, as opposed to what its thread was doing.
+bool is_resource_label(std::string_view key);
+
+}  // namespace podprof::profile

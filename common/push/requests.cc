@@ -1,0 +1,41 @@
+#include "common/push/requests.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/gzip.h"
+#include "common/profile/otlp.h"
+
+namespace podprof::push {
+
+Result<> split_to_fit(size_t count, const api::BackendRef& backend,
+                      const std::function<bool(size_t begin, size_t end)>& take) {
+  size_t step = std::max<int64_t>(backend.max_samples, 1);
+  for (size_t begin = 0; begin < count;) {
+    const size_t size = std::min(step, count - begin);
+    if (take(begin, begin + size)) {
+      begin += size;
+    } else if (size == 1) {
+      return Error{"PushTooLarge", fmt::format("one stack takes more than {} bytes", backend.max_bytes),
+                   "ask the administrator to raise the backend's maxBytes"};
+    } else {
+      step = (size + 1) / 2;
+    }
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> otlp_bodies(const profile::Profile& profile,
+                                             const api::BackendRef& backend) {
+  std::vector<std::string> bodies;
+  PODPROF_TRY(split_to_fit(profile.samples.size(), backend, [&](size_t begin, size_t end) {
+    const std::string message = profile::encode_otlp(profile, begin, end);
+    if (std::ssize(message) > backend.max_bytes) return false;
+    bodies.push_back(gzip(message));
+    return true;
+  }));
+  return bodies;
+}
+
+}  // namespace podprof::push

@@ -1,0 +1,87 @@
+// Which services the windows hold, which only their samples tell.
+#include "common/base/parallel.h"
+#include "common/profile/pprof.h"
+#include "explorer/library/catalog.h"
+
+namespace podprof::library {
+namespace {
+
+constexpr size_t kWindowsToSample = 8;
+
+// The latest window of each node, and a few more from all along the range.
+std::vector<const Window*> sample_of(const std::vector<const Window*>& windows) {
+  std::map<size_t, int64_t> latest;
+  for (const Window* window : windows) latest[window->node] = window->start_nanos;
+  std::vector<const Window*> sample;
+  const size_t stride = (windows.size() / kWindowsToSample) + 1;
+  for (size_t i = 0; i < windows.size(); ++i) {
+    if (i % stride == 0 || windows[i]->start_nanos == latest[windows[i]->node]) sample.push_back(windows[i]);
+  }
+  return sample;
+}
+
+std::set<std::string> service_names(const std::string& bytes) {
+  const Result<profile::Profile> profile = profile::decode_pprof(bytes, kMaxWindowBytes);
+  std::set<std::string> names;
+  if (!profile) return names;
+  for (const profile::LabelSet& labels : profile->label_sets) {
+    for (const profile::Label& label : labels) {
+      if (profile->strings[label.key] == kServiceAttribute)
+        names.emplace(profile->strings[label.text].substr(0, kBytesPerWindow));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<Catalog::Names> Catalog::services_in(const std::vector<const Window*>& windows) {
+  std::vector<std::shared_ptr<const Names>> each(windows.size());
+  PODPROF_TRY(in_parallel(windows.size(), [&](size_t i) -> Result<> {
+    const std::string key = windows[i]->place->id + windows[i]->name;
+    each[i] = names_.find(key);
+    if (each[i]) return {};
+    sampling_.acquire();
+    const Turn turn(sampling_);
+    if (each[i] = names_.find(key); each[i]) return {};
+    PODPROF_ASSIGN(const std::optional<std::string> bytes, fetch(*windows[i]));
+    const auto names = std::make_shared<Names>(service_names(bytes.value_or("")));
+    each[i] = names_.put(key, names, names->size() * kBytesPerWindow);
+    return {};
+  }));
+  Names all;
+  for (const auto& names : each) all.insert(names->begin(), names->end());
+  return all;
+}
+
+// One workload is one service, so a few windows tell whether the rest are worth reading.
+Result<bool> Catalog::may_hold(const Sources::Entry& entry, const Found& found, const std::string& service) {
+  if (found.windows.empty() || !entry.session.spec.target.workload) return true;
+  std::map<int64_t, std::pair<const Window*, const Window*>> ends;
+  for (const Window* window : found.windows)
+    ends.try_emplace(window->place->run.run, window, window).first->second.second = window;
+  for (const auto& [run, pair] : ends) {
+    PODPROF_ASSIGN(const Names names, services_in({pair.first, pair.second}));
+    if (names.empty() || names.contains(service)) return true;
+  }
+  return false;
+}
+
+Result<std::map<std::string, Service>> Catalog::services(const std::string& ns, const std::string& from,
+                                                         const std::string& to, const Permit& permit) {
+  PODPROF_ASSIGN(const Sources sources, continuous_sessions(ns, permit));
+  PODPROF_ASSIGN(const query::TimeRange range, range_of({.service = "any"}, from, to));
+  const Clock::time_point deadline = Clock::now() + kListingPatience;
+  std::map<std::string, Service> services;
+  for (const Sources::Entry& entry : sources.entries) {
+    PODPROF_ASSIGN(const Found found, windows_of(entry, range, deadline));
+    PODPROF_ASSIGN(const Names names, services_in(sample_of(found.windows)));
+    for (const std::string& name : names) {
+      services[name].sessions.insert(entry.session.meta.name);
+      services[name].types.insert(entry.session.spec.types.begin(), entry.session.spec.types.end());
+    }
+  }
+  return services;
+}
+
+}  // namespace podprof::library

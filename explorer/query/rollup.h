@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "common/base/error.h"
+#include "explorer/query/dataset.h"
+
+namespace podprof::query {
+
+// What a rollup does not keep, since these have new values all the time. Nor does it keep timelines, or the
+// addresses of frames that have names.
+inline constexpr std::array<std::string_view, 4> kFleetingAttributes{"thread.id", "trace_id", "span_id",
+                                                                     kCpuAttribute};
+
+// Many windows summed, in room that follows their distinct stacks and not their number.
+struct Rollup {
+  // The windows that began in one minute, summed for each label set with no regard to stacks.
+  struct Minute {
+    int64_t start_nanos = 0;
+    int64_t end_nanos = 0;
+    std::vector<uint32_t> labels;
+    std::vector<std::vector<int64_t>> values;  // for each sample type, one for each of `labels`
+  };
+
+  profile::Profile profile;  // its samples share their frames
+  std::vector<Minute> minutes;
+
+  [[nodiscard]] size_t bytes() const;
+};
+
+class RollupBuilder {
+ public:
+  RollupBuilder();
+  ~RollupBuilder();
+  RollupBuilder(const RollupBuilder&) = delete;
+  RollupBuilder& operator=(const RollupBuilder&) = delete;
+
+  // One that is refused adds nothing.
+  Result<> add(const profile::Profile& window);
+  // Only its stacks, or only its minutes.
+  Result<> add_stacks(const Rollup& rollup);
+  Result<> add_minutes(const Rollup& rollup);
+  [[nodiscard]] size_t bytes() const;
+  Rollup build() &&;
+
+ private:
+  class Summer;
+  std::unique_ptr<Summer> summer_;
+};
+
+// A window for each minute, and no stacks: enough for totals over time.
+Result<Dataset> dataset_of_minutes(Rollup rollup, std::string_view source);
+
+}  // namespace podprof::query

@@ -1,0 +1,141 @@
+#include "explorer/shared/access.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/base/digest.h"
+#include "common/kube/json.h"
+
+namespace podprof::shared {
+
+void fields(kube::Is<User> auto& user, auto&& field) {
+  field("username", user.name);
+  field("uid", user.uid);
+  field("groups", user.groups);
+  field("extra", user.extra);
+}
+
+namespace {
+
+using kube::Json;
+
+constexpr kube::Resource kTokenReviews{"authentication.k8s.io/v1", "TokenReview", "tokenreviews"};
+constexpr kube::Resource kAccessReviews{"authorization.k8s.io/v1", "SubjectAccessReview",
+                                        "subjectaccessreviews"};
+// How long a revoked token or right still works. A new right works sooner.
+constexpr auto kYesLasts = std::chrono::seconds(10);
+constexpr auto kNoLasts = std::chrono::seconds(2);
+
+Result<Json> review(kube::Client& client, const kube::Resource& resource, Json spec) {
+  Result<Json> answer = client.create(
+      resource, {{"apiVersion", resource.api_version}, {"kind", resource.kind}, {"spec", std::move(spec)}});
+  if (answer) return kube::at(*answer, {"status"});
+  return Error{"ReviewFailed", fmt::format("the {} failed: {}", resource.kind, answer.error().message),
+               "try again"};
+}
+
+std::string unescape(const std::string& text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool escaped = text[i] == '%' && i + 2 < text.size() && absl::ascii_isxdigit(text[i + 1]) &&
+                         absl::ascii_isxdigit(text[i + 2]);
+    plain += escaped ? absl::HexStringToBytes(text.substr(i + 1, 2)) : text.substr(i, 1);
+    if (escaped) i += 2;
+  }
+  return plain;
+}
+
+}  // namespace
+
+Result<User> Access::authenticate(const std::string& token) {
+  constexpr const char* kRemedy =
+      "give a token that the cluster accepts, such as from `kubectl create token`";
+  if (token.empty()) return Error{"Unauthenticated", "the request has no bearer token", kRemedy};
+  const std::string key = sha256(token);
+  std::shared_ptr<const User> user = users_.find(key);
+  if (!user) {
+    PODPROF_ASSIGN(const Json status, review(*client_, kTokenReviews, {{"token", token}}));
+    const bool known = kube::decoded<bool>(kube::at(status, {"authenticated"}));
+    user = std::make_shared<User>(known ? kube::decoded<User>(kube::at(status, {"user"})) : User());
+    users_.put(key, user, kube::dump(status).size(), known ? kYesLasts : kNoLasts);
+  }
+  if (user->name.empty()) return Error{"Unauthenticated", "the cluster does not accept the token", kRemedy};
+  return *user;
+}
+
+Result<> Access::authorize(const User& user, const library::Action& action) {
+  const Json spec{{"user", user.name},
+                  {"uid", user.uid},
+                  {"groups", user.groups},
+                  {"extra", user.extra},
+                  {"resourceAttributes",
+                   {{"verb", action.verb},
+                    {"group", action.group},
+                    {"resource", action.resource},
+                    {"namespace", action.ns},
+                    {"name", action.name}}}};
+  const std::string key = sha256(kube::dump(spec));
+  std::shared_ptr<const bool> allowed = verdicts_.find(key);
+  if (!allowed) {
+    PODPROF_ASSIGN(const Json status, review(*client_, kAccessReviews, spec));
+    allowed = std::make_shared<bool>(kube::decoded<bool>(kube::at(status, {"allowed"})));
+    verdicts_.put(key, allowed, 1, *allowed ? kYesLasts : kNoLasts);
+  }
+  if (*allowed) return {};
+  const bool reads = action.verb == "get" || action.verb == "list";
+  return Error{
+      "Forbidden",
+      fmt::format("{} may not {} {} in namespace {}", user.name, action.verb, action.resource, action.ns),
+      fmt::format("ask for the `{}` role there", reads ? "view" : "edit")};
+}
+
+server::Caller Access::caller(const User& user) {
+  return {user.name, std::bind_front(&Access::authorize, this, user)};
+}
+
+Result<FrontProxy> FrontProxy::of(kube::Client& client) {
+  PODPROF_ASSIGN(const Json object,
+                 client.get(kube::kConfigMaps, "kube-system", "extension-apiserver-authentication"));
+  const auto list = [&](const char* key) {
+    return kube::decoded<std::vector<std::string>>(
+        kube::parse_json(kube::text_at(object, {"data", key})).value_or(Json()));
+  };
+  const auto headers = [&](const char* key) {
+    std::vector<std::string> names = list(key);
+    for (std::string& name : names) absl::AsciiStrToLower(&name);
+    return names;
+  };
+  FrontProxy proxy{kube::text_at(object, {"data", "requestheader-client-ca-file"}),
+                   list("requestheader-allowed-names"),
+                   headers("requestheader-username-headers"),
+                   headers("requestheader-uid-headers"),
+                   headers("requestheader-group-headers"),
+                   headers("requestheader-extra-headers-prefix")};
+  if (proxy.authorities.empty() || proxy.user_headers.empty())
+    return Error{"NoAggregation", "the API server has no aggregation layer",
+                 "set explorer.aggregatedAPI=false"};
+  return proxy;
+}
+
+Result<User> FrontProxy::user_of(const server::Request& request) const {
+  const Error refusal{"Unauthenticated", "this port is for the cluster's API server"};
+  if (!request.peer || (!allowed_names.empty() && std::ranges::count(allowed_names, *request.peer) == 0))
+    return refusal;
+  User user;
+  for (const std::string& name : user_headers)
+    user.name = user.name.empty() ? request.header(name) : user.name;
+  for (const std::string& name : uid_headers) user.uid = user.uid.empty() ? request.header(name) : user.uid;
+  for (const auto& [name, value] : request.headers) {
+    if (std::ranges::count(group_headers, name) > 0) user.groups.push_back(value);
+    for (const std::string& prefix : extra_prefixes) {
+      if (name.starts_with(prefix)) user.extra[unescape(name.substr(prefix.size()))].push_back(value);
+    }
+  }
+  if (user.name.empty()) return refusal;
+  return user;
+}
+
+}  // namespace podprof::shared

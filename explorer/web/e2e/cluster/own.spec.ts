@@ -1,0 +1,122 @@
+// `podprof view` with the user's own kubeconfig.
+import { execFileSync } from "node:child_process";
+import { answer } from "../support/cli.ts";
+import { expect, test } from "../support/test.ts";
+import { given } from "./given.ts";
+
+const inNamespace = () => ["-n", given("NAMESPACE")];
+const kubectl = (...words: string[]) => execFileSync("kubectl", [...inNamespace(), ...words], { encoding: "utf8" });
+
+test("the list shows sessions in a period, with the reason for a failure, and a click opens one", async ({
+  page,
+  view,
+  explorer,
+}) => {
+  await view(inNamespace());
+  const session = (name: string) => page.getByRole("rowgroup", { name, exact: true });
+  await expect(session("both")).toContainText(/Succeeded.*checkout.*CPUOff-CPU/);
+  const reason = kubectl("get", "prof/lost", "-o", 'jsonpath={.status.conditions[?(@.type=="Finished")].reason}');
+  await expect(session("lost")).toContainText(new RegExp(`Failed.*${reason} \\S`));
+  await expect(session("lost").getByRole("link")).toHaveCount(0);
+
+  await explorer.button("Last 24 hours").click();
+  await page.getByLabel("From").fill("2020-01-01T00:00");
+  await page.getByLabel("To", { exact: true }).fill("2020-01-02T00:00");
+  await explorer.button("Apply").click();
+  await expect(page.getByRole("heading", { name: "No sessions in this period" })).toBeVisible();
+  await page.goBack();
+
+  await session("both").click();
+  await explorer.expectTotal(answer("top", "session/both", ...inNamespace()));
+});
+
+test("filters suggest Kubernetes' attributes, and lanes by pod alone are refused", async ({ page, view, explorer }) => {
+  await view(inNamespace(), "sources=session/both");
+  const attributes = [
+    "k8s.namespace.name",
+    "k8s.deployment.name",
+    "deployment.environment.name",
+    "service.name",
+    "k8s.pod.name",
+    "service.instance.id",
+  ];
+  const where = [];
+  await explorer.button("Filter").click();
+  for (const attribute of attributes) {
+    await page.getByLabel("Attribute").last().fill(attribute);
+    await page.getByLabel("Value").last().focus();
+    await page.getByRole("listbox").getByRole("option").first().click();
+    where.push("--where", `${attribute}=${await page.getByLabel("Value").last().inputValue()}`);
+    await explorer.button("Add condition").click();
+  }
+  await page.getByLabel("Attribute").last().blur();
+  await explorer.button("Apply").click();
+  await expect(explorer.chips()).toContainText(["Deployment is checkout", "Environment is <b>staging</b>"]);
+  const narrowed = answer("top", "session/both", ...inNamespace(), ...where);
+  expect(narrowed.total).toBeLessThan(answer("top", "session/both", ...inNamespace()).total);
+  await explorer.expectTotal(narrowed);
+
+  await explorer.tab("Flame chart").click();
+  await expect(explorer.graph("Flame chart").getByRole("heading").first()).toHaveText(
+    /Node node\d.*CPU \d|CPU \d.*Node node\d/,
+  );
+  await explorer.radio("Off-CPU").check();
+  await explorer.pickKeys("Samples group by", ["k8s.pod.name"]);
+  await expect(page.getByRole("alert")).toContainText(/overlap|at once|same time/);
+});
+
+test("the form finds one process, shows the YAML, and creates a session whose phase is live", async ({
+  page,
+  view,
+  explorer,
+}) => {
+  await view(inNamespace());
+  await page.getByRole("link", { name: "New profile" }).click();
+  await expect(page.getByLabel("Frequency")).toHaveValue("50");
+  await expect(page.getByRole("combobox", { name: "Duration" })).toHaveValue("1m");
+  const pods = page.getByRole("radio", { name: /^(checkout-|cart$)/ });
+  await expect(pods).toHaveCount(3);
+  for (const [filter, value, count] of [
+    ["Application", "checkout", 2],
+    ["Instance", "cart", 1],
+    ["Node IP", given("NODE_IP"), 1],
+    ["Node name", "node2", 1],
+  ] as const) {
+    await page.getByLabel(filter).fill(value);
+    await expect(pods).toHaveCount(count);
+    await page.getByLabel(filter).fill("");
+    await page.getByLabel(filter).blur();
+  }
+
+  await pods
+    .and(page.getByLabel(/^checkout-/))
+    .first()
+    .check();
+  await expect(page.getByRole("radio", { name: /^split \[/ })).toBeVisible();
+  await explorer.radio("cart").check();
+  // It must not start the session, and leave the form.
+  await page.getByLabel("Application").press("Enter");
+  await page.getByLabel("Application").blur();
+  await explorer.button("Find processes").click();
+  await page.getByRole("radio", { name: /^split \[/ }).check({ timeout: 90_000 });
+  await page.getByRole("checkbox", { name: "Off-CPU" }).check();
+  await page.getByLabel("Frequency").fill("199");
+  await page.getByLabel("Name", { exact: true }).fill("by-form");
+  await page.getByRole("combobox", { name: "Duration" }).fill("soon");
+  await expect(page.getByRole("alert")).toContainText("duration", { ignoreCase: true });
+  await page.getByRole("combobox", { name: "Duration" }).fill("10m");
+  await expect(page.getByLabel("YAML", { exact: true })).toContainText(/kind: ProfileSession[^]*duration: 10m/);
+  await explorer.button("Start profiling").click();
+
+  const session = page.getByRole("rowgroup", { name: "by-form" });
+  await expect(session).toContainText("Running", { timeout: 90_000 });
+  expect(JSON.parse(kubectl("get", "prof/by-form", "-o", "jsonpath={.spec}"))).toMatchObject({
+    types: ["cpu", "off-cpu"],
+    frequency: 199,
+    target: { pods: ["cart"], containers: ["main"], processes: { pids: [expect.any(Number)] } },
+  });
+  await explorer.button("Stop", session).click();
+  await expect(session).toContainText("Succeeded", { timeout: 90_000 });
+  await session.getByRole("link").click();
+  await explorer.expectTotal(answer("top", "session/by-form", ...inNamespace()));
+});

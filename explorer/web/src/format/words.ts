@@ -1,0 +1,32 @@
+/** The server's messages are written to follow "podprof: ". */
+export function sentence(text: string): string {
+  const capitalised = /^[a-z]+[ ,']/.test(text) ? text.charAt(0).toUpperCase() + text.slice(1) : text;
+  return /[.!?]$|^$/.test(text) ? capitalised : `${capitalised}.`;
+}
+
+export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
+
+export const contains = (text: string, part: string) => text.toLowerCase().includes(part.toLowerCase());
+
+const MEASURES = new Map([
+  ["cpu", "CPU time"],
+  ["off-cpu", "Off-CPU time"],
+  ["off_cpu", "Off-CPU time"],
+  ["alloc", "Allocated bytes"],
+  ["alloc_space", "Allocated bytes"],
+  ["alloc_objects", "Allocations"],
+  ["samples", "Samples"],
+]);
+
+/** What a sample type counts. */
+export const measureOf = (type: string) => MEASURES.get(type) ?? type;
+
+export const isOffCpu = (type: string) => type === "off-cpu" || type === "off_cpu";
+
+export const PROFILE_TYPES = [
+  { value: "cpu", label: "CPU", purpose: "Where threads compute" },
+  { value: "off-cpu", label: "Off-CPU", purpose: "Where threads wait" },
+  { value: "alloc", label: "Memory", purpose: "Where bytes are allocated" },
+] as const;
+
+export const typeLabel = (type: string) => PROFILE_TYPES.find((each) => each.value === type)?.label ?? type;

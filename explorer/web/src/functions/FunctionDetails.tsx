@@ -1,0 +1,96 @@
+import { Copy, X } from "lucide-react";
+import { memo } from "react";
+import { useApi } from "../api/queries";
+import type { FrameReply } from "../api/types";
+import { functionPattern } from "../filters/condition";
+import { amount, symbolFacts } from "../flame/FrameFacts";
+import { formatCount, formatShare, plural, shareOf } from "../format/units";
+import { useProfileQuery } from "../state/context";
+import { GRANULARITIES, including, type StackFilter } from "../state/state";
+import { update, updateSide, useExplorer } from "../state/store";
+import { describeThread } from "../threads/describe";
+import { CallTree } from "../tree/CallTree";
+import { Await } from "../ui/Await";
+import { Button } from "../ui/Button";
+import { CopyButton } from "../ui/CopyButton";
+import { useShortcuts } from "../ui/hooks";
+import { Facts } from "../ui/Tooltip";
+
+const close = () => update({ selected: "" });
+
+/** The selected function: where it is, who ran it, who calls it, and what it calls. */
+export const FunctionDetails = memo(function FunctionDetails({ name }: { name: string }) {
+  const query = useProfileQuery();
+  const side = useExplorer((state) => state.side);
+  const frame = useApi("frame", { ...query, name });
+  const isFunctionName = !query.groupBy?.some((key) => key !== "function" && GRANULARITIES.includes(key));
+  useShortcuts({ Escape: close });
+
+  function filterBy(key: StackFilter) {
+    const filtered = { ...side, [key]: including(side[key], functionPattern(name)) };
+    update({ side: filtered, zoom: [], selected: key === "keepStack" ? name : "" });
+  }
+
+  return (
+    <section className="details" aria-label="Selected function">
+      <header className="pane-head">
+        <h2 className="clip grow" title={name}>
+          {name}
+        </h2>
+        {isFunctionName && (
+          <>
+            <Button kind="quiet" onClick={() => filterBy("keepStack")}>
+              Keep its stacks
+            </Button>
+            <Button kind="quiet" onClick={() => filterBy("dropStack")}>
+              Drop its stacks
+            </Button>
+            <Button kind="quiet" onClick={() => filterBy("dropFrame")}>
+              Hide frame
+            </Button>
+          </>
+        )}
+        <CopyButton kind="quiet" icon={Copy} label="Copy name" text={() => name} />
+        <Button kind="quiet" icon={X} label="Close details" onClick={close} />
+      </header>
+      <Await remote={frame}>
+        {(reply) => (
+          <div className="details-body">
+            <About reply={reply} onNarrow={(where) => updateSide({ where: including(side.where, ...where) })} />
+            <CallTree label="Back traces" request={{ ...query, focus: name, bottomUp: true }} compact />
+            <CallTree label="Merged callees" request={{ ...query, focus: name }} compact />
+          </div>
+        )}
+      </Await>
+    </section>
+  );
+});
+
+function About({ reply, onNarrow }: { reply: FrameReply; onNarrow: (where: string[]) => void }) {
+  const { function: row, threads, threadCount, total, unit } = reply;
+  const facts = {
+    Total: amount(row.total, total, unit),
+    Self: amount(row.self, total, unit),
+    "Held by": `${plural(reply.stacks, "stack")}, ${plural(row.samples, "sample")}`,
+    ...symbolFacts(row),
+  };
+  return (
+    <div className="about">
+      <Facts facts={facts} />
+      {threadCount > 0 && <h3>Run by {plural(threadCount, "thread")}</h3>}
+      <ul aria-label="Threads that ran it">
+        {threads.map((thread) => (
+          <li key={thread.where.join()}>
+            <button type="button" title="Show only this thread" onClick={() => onNarrow(thread.where)}>
+              <span className="clip grow">
+                {thread.name} <span className="hint">{describeThread(thread)}</span>
+              </span>
+              {formatShare(shareOf(thread.total, row.total))}
+            </button>
+          </li>
+        ))}
+      </ul>
+      {threadCount > threads.length && <p className="muted">and {formatCount(threadCount - threads.length)} more</p>}
+    </div>
+  );
+}

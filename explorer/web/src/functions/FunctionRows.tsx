@@ -1,0 +1,56 @@
+import { memo, type ReactNode } from "react";
+import { moveThroughRows, revealRow, rowTabIndex } from "../ui/rowKeys";
+
+interface Named {
+  name: string;
+  group?: string;
+}
+
+interface Props<Row> {
+  rows: Row[];
+  selected: string;
+  /** Both functions must keep their identity between renders, or a new selection draws every row again. */
+  cellsOf: (row: Row) => ReactNode;
+  onSelect: (name: string) => void;
+}
+
+/** A table's body with a function in each row. A click selects it, and another lets it go. */
+export function FunctionRows<Row extends Named>({ rows, selected, ...shared }: Props<Row>) {
+  const firstSelected = rows.find((row) => row.name === selected);
+  return (
+    <tbody onKeyDown={moveThroughRows}>
+      {rows.map((row, index) => (
+        <KeptRow
+          key={`${row.group ?? ""}\n${row.name}`}
+          row={row}
+          tabIndex={rowTabIndex(index)}
+          isSelected={row.name === selected}
+          isRevealed={row === firstSelected}
+          {...shared}
+        />
+      ))}
+    </tbody>
+  );
+}
+
+interface RowProps<Row> extends Pick<Props<Row>, "cellsOf" | "onSelect"> {
+  row: Row;
+  tabIndex: number;
+  isSelected: boolean;
+  isRevealed: boolean;
+}
+
+function OneRow<Row extends Named>({ row, tabIndex, isSelected, isRevealed, cellsOf, onSelect }: RowProps<Row>) {
+  return (
+    <tr
+      ref={isRevealed ? revealRow : undefined}
+      tabIndex={tabIndex}
+      aria-selected={isSelected}
+      onClick={() => onSelect(isSelected ? "" : row.name)}
+    >
+      {cellsOf(row)}
+    </tr>
+  );
+}
+
+const KeptRow = memo(OneRow) as typeof OneRow;

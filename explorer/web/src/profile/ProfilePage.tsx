@@ -1,0 +1,108 @@
+import { ChartArea, Link, RefreshCw, ZoomIn } from "lucide-react";
+import { useEffect } from "react";
+import { refresh } from "../api/queries";
+import type { Summary } from "../api/types";
+import { MetricsChart } from "../chart/MetricsChart";
+import { Sides } from "../compare/Sides";
+import { Filters } from "../filters/Filters";
+import { formatLength, formatRange } from "../format/time";
+import { SummaryContext, useInfo, useSideSummary } from "../state/context";
+import { update, updateSide, useFields } from "../state/store";
+import { Await } from "../ui/Await";
+import { Button } from "../ui/Button";
+import { CopyButton } from "../ui/CopyButton";
+import { Downloads } from "./Downloads";
+import { SidePeriod } from "./SidePeriod";
+import { SourcePicker } from "./SourcePicker";
+import { sourceName } from "./sources";
+import { TypeSwitch } from "./TypeSwitch";
+import { Views } from "./Views";
+import { Warnings } from "./Warnings";
+
+const LIVE_REFRESH_MS = 30_000;
+
+export function ProfilePage() {
+  const info = useInfo();
+  const { side, tab, chart } = useFields("side", "tab", "chart");
+  const { sources } = side;
+  const summary = useSideSummary(side);
+  const title = (sources.length > 0 ? sources : info.sources).map(sourceName).join(", ");
+  const comparing = tab === "compare";
+  const live = summary.reply?.live;
+
+  useEffect(() => {
+    if (!live) return;
+    const timer = setInterval(() => {
+      if (!document.hidden) refresh();
+    }, LIVE_REFRESH_MS);
+    return () => clearInterval(timer);
+  }, [live]);
+
+  return (
+    <main className="profile">
+      <title>{`${title} · podprof`}</title>
+      <div className="title-bar">
+        <h1 className="clip">{title}</h1>
+        {!summary.error && summary.reply && <Extent summary={summary.reply} />}
+        <span className="grow" />
+        {!comparing && !summary.error && summary.reply && <Warnings warnings={summary.reply.warnings} />}
+        {(!comparing || summary.error) && <SourcePicker side={side} onChange={updateSide} />}
+        {(!comparing || summary.error) && <SidePeriod side={side} onChange={updateSide} />}
+        {info.mode !== "files" && <Button kind="quiet" icon={RefreshCw} label="Refresh" onClick={() => refresh()} />}
+        <CopyButton kind="quiet" icon={Link} text={() => location.href}>
+          Copy link
+        </CopyButton>
+        <Downloads />
+      </div>
+      <Await remote={{ ...summary, progress: summary.reply ? undefined : summary.progress }}>
+        {(reply) => (
+          <SummaryContext value={reply}>
+            <div className="query-bar">
+              <TypeSwitch />
+              {comparing ? <span className="grow" /> : <Filters side={side} onChange={updateSide} shortcuts />}
+              {reply.end > reply.start && (
+                <Button
+                  kind="quiet"
+                  icon={ChartArea}
+                  label="Show the chart"
+                  aria-pressed={chart === "shown"}
+                  onClick={() => update({ chart: chart === "shown" ? "hidden" : "shown" })}
+                />
+              )}
+            </div>
+            {comparing && <Sides />}
+            {!comparing && chart === "shown" && reply.end > reply.start && (
+              <MetricsChart label="Metrics chart" side={side} onChange={updateSide}>
+                {side.from ? (
+                  <Button
+                    kind="quiet"
+                    icon={ZoomIn}
+                    onClick={() => updateSide({ since: side.from, until: side.to, from: "", to: "" })}
+                  >
+                    Zoom the chart to this range
+                  </Button>
+                ) : (
+                  <span className="hint">Drag to choose a time range</span>
+                )}
+              </MetricsChart>
+            )}
+            <Views />
+          </SummaryContext>
+        )}
+      </Await>
+    </main>
+  );
+}
+
+function Extent({ summary: { start, end, live } }: { summary: Summary }) {
+  return (
+    <>
+      {end > start && (
+        <span className="muted clip">
+          {formatRange(start, end)} · {formatLength(end - start)}
+        </span>
+      )}
+      {live && <span className="phase Running">Live</span>}
+    </>
+  );
+}

@@ -1,0 +1,55 @@
+import type { KeyboardEvent } from "react";
+import { CHOICES } from "../state/state";
+import { update, useExplorer } from "../state/store";
+import { useShortcuts } from "../ui/hooks";
+import { TABS } from "./tabs";
+
+const NAMES = CHOICES.tab;
+
+function moveThroughTabs(event: KeyboardEvent<HTMLElement>) {
+  const { nextElementSibling, previousElementSibling } = event.currentTarget;
+  const next = { ArrowRight: nextElementSibling, ArrowLeft: previousElementSibling }[event.key];
+  if (!(next instanceof HTMLElement)) return;
+  next.focus();
+  next.click();
+}
+
+/** The tabs, the open one's controls, and its view. */
+export function Views() {
+  const tab = useExplorer((state) => state.tab);
+  const { label, View, controls } = TABS[tab];
+  useShortcuts(Object.fromEntries(NAMES.map((name, index) => [index + 1, () => update({ tab: name })])));
+  return (
+    <>
+      <div className="view-bar">
+        <div role="tablist" aria-label="Views">
+          {NAMES.map((name) => {
+            const { icon: Icon, label: text } = TABS[name];
+            return (
+              <button
+                key={name}
+                type="button"
+                role="tab"
+                aria-selected={name === tab}
+                tabIndex={name === tab ? 0 : -1}
+                onClick={() => update({ tab: name })}
+                onKeyDown={moveThroughTabs}
+              >
+                <Icon aria-hidden />
+                {text}
+              </button>
+            );
+          })}
+        </div>
+        <div className="row">
+          {controls.map((Control, index) => (
+            <Control key={index} />
+          ))}
+        </div>
+      </div>
+      <div className="view" role="tabpanel" aria-label={label}>
+        <View />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,89 @@
+import { ChevronDown } from "lucide-react";
+import { type KeyboardEvent, useState } from "react";
+import { toggled } from "../state/state";
+import { Button } from "./Button";
+import { matching, type Option } from "./options";
+import { Popover } from "./Popover";
+import { SearchList } from "./SearchList";
+
+interface Props {
+  label: string;
+  /** What the button says while nothing is chosen. */
+  fallback: string;
+  options: Option[];
+  value: string[];
+  /** What the button calls a chosen option. By default its hint. */
+  nameOf?: (value: string) => string;
+  /** Options of which at most one may be chosen. */
+  exclusive?: readonly string[];
+  onChange: (value: string[]) => void;
+}
+
+/** Chooses several keys: type to search, Space toggles, Enter submits. */
+export function KeyPicker(props: Props) {
+  const { label, fallback, options, value, nameOf, onChange } = props;
+  const names = value.map((key) => nameOf?.(key) ?? options.find((option) => option.value === key)?.hint ?? key);
+  const children = (
+    <>
+      <span className="muted">{label}</span> <span className="clip">{names.join(", ") || fallback}</span>
+      <ChevronDown aria-hidden />
+    </>
+  );
+  return (
+    <Popover name={label} button={{ children }}>
+      {(close) => (
+        <Checklist
+          {...props}
+          onChange={(keys) => {
+            close();
+            onChange(keys);
+          }}
+        />
+      )}
+    </Popover>
+  );
+}
+
+function Checklist({ options, value, exclusive = [], onChange }: Props) {
+  const [chosen, setChosen] = useState(value);
+  const absent = value.filter((key) => !options.some((option) => option.value === key));
+  const all = [...options, ...absent.map((key) => ({ value: key }))];
+
+  function toggle(key: string) {
+    const rivals = exclusive.includes(key) ? exclusive : [];
+    setChosen(toggled(chosen, key).filter((each) => each === key || !rivals.includes(each)));
+  }
+
+  function onKey({ key, currentTarget }: KeyboardEvent<HTMLInputElement>, active?: string) {
+    if (key === "Enter") onChange(chosen);
+    if (key === " " && active !== undefined) {
+      toggle(active);
+      currentTarget.select();
+    }
+    return key === "Enter" || key === " ";
+  }
+
+  return (
+    <div className="checklist">
+      <SearchList
+        label="Search"
+        placeholder="Search"
+        optionsFor={(text) => matching(all, text)}
+        checked={chosen}
+        onPick={toggle}
+        onKey={onKey}
+      />
+      <footer>
+        <span className="muted grow">
+          <kbd>Space</kbd> toggles, <kbd>Enter</kbd> applies
+        </span>
+        <Button kind="quiet" onClick={() => onChange([])}>
+          Reset
+        </Button>
+        <Button kind="primary" onClick={() => onChange(chosen)}>
+          Apply
+        </Button>
+      </footer>
+    </div>
+  );
+}

@@ -1,0 +1,20 @@
+import type { KeyboardEvent } from "react";
+import { movedIndex } from "./options";
+
+/** For a table's body: the arrow keys move the focus from row to row, and Enter or Space clicks the row. */
+export function moveThroughRows(event: KeyboardEvent<HTMLTableSectionElement>): void {
+  const rows = [...event.currentTarget.rows].filter((row) => row.hasAttribute("tabindex"));
+  const index = rows.findIndex((row) => row === event.target);
+  if (index < 0) return;
+  const next = movedIndex(event.key, index, rows.length);
+  if (next !== undefined) rows[next]?.focus();
+  else if (event.key === "Enter" || event.key === " ") rows[index]?.click();
+  else return;
+  event.preventDefault();
+}
+
+/** A table is one stop for the Tab key: its first row. */
+export const rowTabIndex = (index: number) => (index === 0 ? 0 : -1);
+
+/** As a `ref`: scrolls to the row when it becomes the chosen one. */
+export const revealRow = (row: HTMLElement | null) => row?.scrollIntoView({ block: "nearest" });

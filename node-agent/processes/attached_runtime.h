@@ -1,0 +1,43 @@
+#pragma once
+
+#include "node-agent/processes/address_space.h"
+#include "node-agent/processes/live_memory.h"
+#include "node-agent/runtimes/runtime.h"
+
+namespace podprof::agent {
+
+// A process's managed runtime, with all that it refers to.
+class AttachedRuntime {
+ public:
+  // `mapping` is of a binary that holds a runtime, and `tid` is a live thread of the process.
+  AttachedRuntime(const CodeMapping& mapping, pid_t tid, std::shared_ptr<const FileRoot> root);
+
+  // Whether the runtime in that mapping is the one to read instead: the process's outermost, or this one
+  // reloaded.
+  [[nodiscard]] bool yields_to(const CodeMapping& mapping) const;
+  [[nodiscard]] std::string_view name() const { return binary_->runtime()->name; }
+
+  // The first call starts it. None if its version is unknown.
+  Runtime* get();
+  [[nodiscard]] bool has_started() const { return book_ != nullptr; }
+  [[nodiscard]] const std::shared_ptr<FrameBook>& book() const { return book_; }
+  [[nodiscard]] std::optional<Error> notice() const;
+  void start_afresh_if_full();
+  // The runtime is made again when it is next needed, with the same book.
+  void drop_caches();
+
+ private:
+  void start();
+  void attach();
+
+  std::shared_ptr<Binary> binary_;
+  uint64_t bias_;
+  RationedMemory memory_;
+  std::shared_ptr<const FileRoot> root_;
+  uint64_t started_at_ = 0;
+  bool dropped_ = false;
+  std::shared_ptr<FrameBook> book_;
+  Result<std::unique_ptr<Runtime>> runtime_;
+};
+
+}  // namespace podprof::agent

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "node-agent/elf/elf_file.h"
+
+namespace podprof::agent::cpython {
+
+// The code of _PyEval_EvalFrameDefault.
+class InterpreterLoop {
+ public:
+  InterpreterLoop(const ElfFile& elf, uint64_t bias);
+
+  // A compiler moves a function's cold blocks elsewhere, where they have no exported name.
+  void find_cold_part();
+  [[nodiscard]] bool holds(uint64_t address) const;
+
+ private:
+  struct Part {
+    uint64_t start = 0;
+    uint64_t size = 0;
+  };
+
+  const ElfFile& elf_;
+  uint64_t bias_;
+  Part hot_;
+  Part cold_;
+};
+
+}  // namespace podprof::agent::cpython

@@ -1,0 +1,91 @@
+#include "node-agent/runtimes/hotspot/hotspot.h"
+
+#include <fmt/core.h>
+
+#include "common/base/clock.h"
+#include "node-agent/elf/symbol_table.h"
+#include "node-agent/runtimes/hotspot/frames.h"
+#include "node-agent/runtimes/hotspot/thread_names.h"
+
+namespace podprof::agent::hotspot {
+namespace {
+
+class HotSpot final : public Runtime {
+ public:
+  explicit HotSpot(RuntimeHost host) : host_(std::move(host)) { read_once_started(); }
+
+  void begin(const ThreadMoment& moment) override {
+    if (!frames_ && !refusal_ && moment.time > tried_at_) read_once_started();
+    if (frames_) frames_->begin(moment);
+    tid_ = moment.inner_tid;
+    time_ = moment.time;
+  }
+
+  Step step(Cursor& cursor, Backtrace& trace) override {
+    return frames_ ? frames_->step(cursor, trace) : Step::kNotMine;
+  }
+
+  std::string_view thread_name() override {
+    return frames_ ? thread_names_->find(tid_, frames_->java_thread(), time_) : std::string_view();
+  }
+
+  std::optional<Error> notice() override { return refusal_; }
+
+ private:
+  bool has_started() {
+    if (!start_mark_) start_mark_ = VmTables(host_).find(kCallStubReturn);
+    return start_mark_ && host_.memory.read_word(*start_mark_).value_or(0) != 0;
+  }
+
+  void read_once_started() {
+    tried_at_ = monotonic_nanos();
+    if (!has_started()) return;
+    // The first reading may have begun before the tables were complete.
+    Result<Layout> layout = read_layout(VmTables(host_), host_.memory);
+    if (!layout) {
+      // A process that ends in the middle of the reading is not a JVM of an unknown kind.
+      if (has_started()) refusal_ = layout.error();
+      return;
+    }
+    layout_ = *std::move(layout);
+    frames_.emplace(layout_, host_);
+    thread_names_.emplace(layout_, host_.memory);
+  }
+
+  const RuntimeHost host_;
+  std::optional<uint64_t> start_mark_;
+  uint64_t tried_at_ = 0;
+  std::optional<Error> refusal_;
+  Layout layout_;
+  std::optional<Frames> frames_;
+  std::optional<ThreadNames> thread_names_;
+  uint32_t tid_ = 0;
+  uint64_t time_ = 0;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Runtime>> attach(const RuntimeHost& host) {
+  if (!find_export(host.elf, "gHotSpotVMStructs")) {
+    return Error{
+        .reason = "RuntimeUnsupported",
+        .message = fmt::format("{} is a JVM other than HotSpot, so its stacks are native only", host.path),
+        .remedy = "run a build of OpenJDK with HotSpot, such as Temurin or Corretto"};
+  }
+  return std::unique_ptr<Runtime>(std::make_unique<HotSpot>(host));
+}
+
+// Compiled code allocates from its thread's buffer with no call at all. Whenever that does not do, the JVM
+// tells the flight recorder, recording or not, of the new buffer or of the object that it placed elsewhere.
+std::optional<size_argument> allocation_size(std::string_view symbol) {
+  // A dot marks a part that the compiler split off.
+  if (!symbol.starts_with("_ZN11AllocTracer") || symbol.find('.') != std::string_view::npos)
+    return std::nullopt;
+  // Before 8u262 the object's address is not among the arguments, and the sizes come earlier.
+  if (symbol.find("HeapWord") == std::string_view::npos) return std::nullopt;
+  if (symbol.find("send_allocation_in_new_tlab") != std::string_view::npos) return SIZE_OF_BUFFER_IN_THIRD;
+  if (symbol.find("send_allocation_outside_tlab") != std::string_view::npos) return SIZE_IN_THIRD;
+  return std::nullopt;
+}
+
+}  // namespace podprof::agent::hotspot

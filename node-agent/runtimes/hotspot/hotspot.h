@@ -1,0 +1,14 @@
+#pragma once
+
+#include "node-agent/runtimes/runtime.h"
+
+namespace podprof::agent::hotspot {
+
+Result<std::unique_ptr<Runtime>> attach(const RuntimeHost& host);
+std::optional<size_argument> allocation_size(std::string_view symbol);
+
+// Every JVM exports the marker, so that those which are not HotSpot get a notice.
+inline constexpr RuntimeKind kKind{"java", "JNI_CreateJavaVM", profile::FrameType::kJava, attach,
+                                   allocation_size};
+
+}  // namespace podprof::agent::hotspot

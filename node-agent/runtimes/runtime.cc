@@ -1,0 +1,14 @@
+#include "node-agent/runtimes/runtime.h"
+
+#include <fmt/core.h>
+
+namespace podprof::agent {
+
+Error unsupported_runtime(std::string_view runtime, std::string_view version, std::string_view supported) {
+  return {.reason = "RuntimeUnsupported",
+          .message = fmt::format("{} {} is not a version that podprof knows, so its stacks are native only",
+                                 runtime, version),
+          .remedy = fmt::format("run {} {}, or upgrade podprof", runtime, supported)};
+}
+
+}  // namespace podprof::agent
