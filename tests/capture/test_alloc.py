@@ -1,5 +1,6 @@
 """Allocation profiles of running processes, against programs that allocate known amounts."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -7,12 +8,11 @@ import time
 
 import pytest
 from support.agent import ROOT, WORKLOADS, recording, running
+from support.allocations import ROUNDS, assert_truth, total_in
 from support.cluster import tool
 from support.pprof import Profile
 
 SOURCES = ROOT / "tests/workloads"
-ROUNDS = 8000  # enough stacks for 5 points and 10% to be five standard deviations
-TRUTH = {"large": (14_000, 2), "medium": (4000, 8), "small": (2000, 10)}  # bytes and calls in a round
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
@@ -24,20 +24,6 @@ def profile_of(tmp_path, program, rounds, *flags, preload=""):
             assert target.returncode == 0
             agent.wait(timeout=120)
     return Profile.read(tmp_path / "p")
-
-
-def total_in(profile, function, sample_type):
-    return profile.total(sample_type, lambda sample: sample.whole and function in sample.names)
-
-
-def assert_truth(profile, prefix=""):
-    assert not profile.notices
-    for column, sample_type in enumerate(["alloc_space", "alloc_objects"]):
-        expected = sum(truth[column] for truth in TRUTH.values())
-        found = {function: total_in(profile, prefix + function, sample_type) for function in TRUTH}
-        assert sum(found.values()) == pytest.approx(expected * ROUNDS, rel=0.1), profile.commonest(sample_type)
-        for function, truth in TRUTH.items():
-            assert found[function] / sum(found.values()) == pytest.approx(truth[column] / expected, abs=0.05), found
 
 
 # These check the counting, so they lift the budget: on a slow machine it would bite at this rate.
@@ -100,7 +86,7 @@ def code_of(pid):
 def programs_of(pid):
     ids = set()
     for name in os.listdir(f"/proc/{pid}/fdinfo"):
-        with open(f"/proc/{pid}/fdinfo/{name}") as details:
+        with contextlib.suppress(FileNotFoundError), open(f"/proc/{pid}/fdinfo/{name}") as details:
             ids |= {line.split()[1] for line in details if line.startswith("prog_id:")}
     return ids
 

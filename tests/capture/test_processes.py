@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from support.agent import AGENT, ROOT, recording, running
+from support.agent import AGENT, ROOT, record_while_stopped, recording, running
 from support.native import (LIBC, MAIN, PLAIN, assert_chains, build, copy, outline, profile_of, profile_when_told, run)
 from support.pprof import Profile
 
@@ -79,14 +77,8 @@ def test_programs_that_live_for_50_ms():
 
 
 def test_programs_that_end_before_the_agent_sees_them(tmp_path):
-    script = f"read go; {build()} brief; {other_build()} brief; echo done; read end"
-    with running("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
-        with recording(tmp_path / "p", "--frequency", 499, "--pid", shell.pid) as agent:
-            agent.send_signal(signal.SIGSTOP)
-            print(file=shell.stdin, flush=True)
-            shell.stdout.readline()
-            agent.send_signal(signal.SIGCONT)
-    assert_chains(Profile.read(tmp_path / "p"), f"{MAIN};brief;{PLAIN}", f"{MAIN};brief;plain;other;spin", at_least=5)
+    profile = record_while_stopped(tmp_path / "p", f"{build()} brief; {other_build()} brief", frequency=499)
+    assert_chains(profile, f"{MAIN};brief;{PLAIN}", f"{MAIN};brief;plain;other;spin", at_least=5)
 
 
 def test_reused_pids(tmp_path):
@@ -135,8 +127,8 @@ def test_a_cpu_that_is_offline_and_comes_back_on_the_oldest_kernel(tmp_path):
     program, switch = build("-static"), "/sys/devices/system/cpu/cpu1/online"
     work = f"{program} alternate_stack; echo 1 >{switch}; sleep 3; taskset 2 {program} plain; echo 0 >{switch}; " \
            f"{program} give_up"
-    run(ROOT / "scripts/vm", "--with", AGENT, "--with", program, "--output", tmp_path, "--", "sh", "-c",
-        f"echo 0 >{switch} && {AGENT} record --frequency 199 -o p -- sh -ec '{work}'")
+    run(ROOT / "scripts/vm", "--cpus", "2", "--with", AGENT, "--with", program, "--output", tmp_path, "--",
+        "sh", "-c", f"echo 0 >{switch} && {AGENT} record --frequency 199 -o p -- sh -ec '{work}'")
     profile = Profile.read(tmp_path / "p")
     assert_chains(profile, f"{STATIC_MAIN};alternate_stack;trap;__restore_rt;on_signal;spin", f"{STATIC_MAIN};{PLAIN}",
                   f"{STATIC_MAIN};give_up;last_words;spin", at_least=3)

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support.agent import AGENT, WORKLOADS, record, recording, running
+from support.agent import AGENT, WORKLOADS, record, record_while_stopped, recording, running
 from support.pprof import Profile, assert_split, sampling_error
 
 SPLIT = WORKLOADS / "split"
@@ -36,11 +36,13 @@ def test_names_kernel_frames_and_gives_away_no_layout():
         assert sample.whole and sample.frames[-1].binary == "[kernel]"
         kinds = [frame.type for frame in sample.frames]
         assert kinds == sorted(kinds, key=["native", "kernel"].index)
-    assert max(location.address for location in profile.wire.location) < 1 << 24
+    # Until its exec the command is a copy of the agent, whose file may be larger.
+    assert max(frame.address for sample in profile.samples for frame in sample.frames
+               if "podprof-agent" not in frame.binary) < 1 << 24
 
 
 def test_follows_a_running_process_and_its_children_but_no_bystander():
-    with running(WORKLOADS / "many_stacks", 60), running("sh", "-c", f"{SPLIT} 1.5; true") as shell:
+    with running(WORKLOADS / "many_stacks", 60), running("sh", "-c", f"{SPLIT} 4; true") as shell:
         profile = record("--pid", shell.pid)
     assert_split(profile)
     assert {sample.labels["process.executable.name"] for sample in profile.samples} <= {"split", "dash"}
@@ -70,14 +72,7 @@ def test_totals_hold_at_the_highest_frequency_on_every_cpu():
 
 def test_a_starved_agent_weights_or_counts_what_it_misses(tmp_path):
     # Large stacks at 1,000 Hz fill the ring many times over while the agent is stopped.
-    script = f"read go; {WORKLOADS / 'many_stacks'} 3; echo done; read end"
-    with running("sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
-        with recording(tmp_path / "p", "--frequency", 1000, "--pid", target.pid) as agent:
-            agent.send_signal(signal.SIGSTOP)
-            print(file=target.stdin, flush=True)
-            target.stdout.readline()
-            agent.send_signal(signal.SIGCONT)
-    profile = Profile.read(tmp_path / "p")
+    profile = record_while_stopped(tmp_path / "p", f"{WORKLOADS / 'many_stacks'} 3", frequency=1000)
     assert "SampledLess" in profile.notices
     assert profile.quality.samples < 2000
     expected = 3e9 / profile.wire.period

@@ -41,6 +41,8 @@ def test_generated_files_are_up_to_date():
         ("limits.configMapBytesTotal=1GB", "configMapBytesTotal"),
         ("stores.a.s3.region=x", "bucket"),
         ("defaultStore=absent", "defaultStore"),
+        ("backends.a.namespaces={shop}", "pyroscope"),
+        ("backends.a.otlp.endpoint=https://user:password@a.test", "endpoint"),
     ],
 )
 def test_a_wrong_value_is_refused(setting, named):
@@ -64,6 +66,13 @@ def test_an_agent_with_keys_of_its_own_cannot_read_the_operators():
         rules = rendered["Role", role]["rules"]
         assert [rule["resourceNames"] for rule in rules if "secrets" in rule["resources"]] == [[secret]]
     assert "secrets" not in str(objects("stores.a.s3.bucket=b"))
+
+
+def test_only_agents_may_read_a_backends_headers():
+    rendered = objects("backends.a.otlp.endpoint=http://a.test,backends.a.otlp.headersSecret=login")
+    assert [name for (kind, name), each in rendered.items() if kind == "Role" and "login" in str(each)] == [
+        "podprof-agent"
+    ]
 
 
 def test_the_values_that_remedies_name_reach_the_agent():
@@ -93,7 +102,7 @@ def test_kubectl_explain_knows_every_field(file):
 
 
 def test_every_value_is_documented():
-    documented = (ROOT / "docs/install.md").read_text()
+    documented = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("install", "shared-explorer"))
     for key, value in yaml.safe_load((CHART / "values.yaml").read_text()).items():
         for name in [key, *(value if isinstance(value, dict) else [])]:
             assert re.search(rf"[`.]{name}[`.]", documented), f"{key}: {name}"
@@ -118,3 +127,22 @@ def test_the_argo_cd_component_adds_the_health_check(tmp_path):
     [merged] = kustomize(tmp_path)
     assert merged["metadata"]["name"] == "argocd-cm" and merged["data"]["url"] == "kept"
     assert "Healthy" in merged["data"]["resource.customizations.health.podprof.dev_ProfileSession"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "kinds"),
+    [
+        ([], set()),
+        (["stores.configmap.namespaces={shop}"], set()),
+        (["stores.a.s3.bucket=b", "explorer.enabled=false"], set()),
+        (["stores.a.s3.bucket=b", "explorer=null"], set()),  # as after --reuse-values from a chart without it
+        (["stores.a.s3.bucket=b"], {"Deployment", "NetworkPolicy"}),
+        (["explorer.enabled=true", "explorer.networkPolicy.enabled=false"], {"Deployment"}),
+        (["explorer.aggregatedAPI=true"], {"Deployment", "NetworkPolicy", "APIService"}),
+        (["explorer.ingress.enabled=true", "explorer.ingress.host=a.example"],
+         {"Deployment", "NetworkPolicy", "Ingress"}),
+    ],
+)
+def test_the_explorer_comes_with_an_object_store_or_on_request(settings, kinds):
+    own = {kind for kind, name in objects(*settings) if "explorer" in name}
+    assert own & {"Deployment", "NetworkPolicy", "APIService", "Ingress"} == kinds and bool(own) == bool(kinds)

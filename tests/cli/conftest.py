@@ -1,9 +1,8 @@
 import subprocess
 
 import pytest
+from support.agent import AGENT
 from support.cluster import ROOT
-
-AGENT = ROOT / "build/bin/podprof-agent"
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ def node(system, architecture):
 
 class ApiServer(BaseHTTPRequestHandler):
     def do_GET(self):
-        nodes = [node("linux", "amd64"), node("linux", "arm64"), node("windows", "amd64")]
+        nodes = [node("linux", "amd64"), node("linux", "arm64"), node("linux", "s390x"), node("windows", "amd64")]
         body = json.dumps({"metadata": {}, "items": nodes if "/nodes" in self.path else []}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -32,4 +32,5 @@ def test_doctor_fails_the_nodes_that_the_agent_does_not_run_on(tmp_path):
         checks = answer("doctor", "--no-capture", "--kubeconfig", tmp_path / "config", status=1)["checks"]
         server.shutdown()
     assert {check["check"]: check["result"] for check in checks if check["check"].startswith("node/")} == {
-        "node/linux-amd64": "untested", "node/linux-arm64": "failed", "node/windows-amd64": "failed"}
+        "node/linux-amd64": "untested", "node/linux-arm64": "untested", "node/linux-s390x": "failed",
+        "node/windows-amd64": "failed"}

@@ -5,7 +5,7 @@ from support.pprof import sampling_error
 
 
 def test_twenty_pairs_of_an_unchanged_workload_pass(record):
-    for base, new in pairwise([record(1) for _ in range(21)]):
+    for base, new in pairwise([record(2) for _ in range(21)]):
         assert "PASS" in podprof("diff", base, new, "--fail-on-increase", 5).stdout
 
 

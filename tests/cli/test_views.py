@@ -6,7 +6,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
-from support.cli import CLEAN, PODPROF, answer, podprof
+from support.cli import CLEAN, PODPROF, answer, podprof, refusal
+from support.history import relabelled
 from support.pprof import SPLIT_CHAIN, Profile
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -144,3 +145,22 @@ def test_bash_completion(line, expected):
     output = subprocess.check_output(["bash", "-c", script, "bash", *line.split()], text=True,
                                      env={"PATH": f"{PODPROF.parent}:{CLEAN['PATH']}"})
     assert output.strip() == expected
+
+
+def test_span_flags_choose_samples_by_their_ids(artifact, tmp_path):
+    spans = {"a": ("0" * 30 + "ab", "0" * 15 + "1"), "b": ("0" * 30 + "ab", "f" * 16), "c": ("c" * 32, "d" * 16)}
+    for name, (trace, span) in spans.items():
+        wire = relabelled(artifact.read_bytes(), {"trace_id": trace, "span_id": span})
+        (tmp_path / f"{name}.pb").write_bytes(wire.SerializeToString())
+    one = answer("top", artifact)["total"]
+    flags = ["--linked-to-spans", "--trace-id=AB", "--span-id=1"]
+    assert [answer("top", artifact, tmp_path, flag)["total"] for flag in flags] == [3 * one, 2 * one, one]
+    assert "hexadecimal" in refusal("top", artifact, "--span-id=xyz")
+
+
+def test_waits_do_not_count_as_allocation_samples(mixed):
+    profile = Profile.read(mixed)
+    waits = sum(event.length > 0 for event in profile.timeline)
+    stacks = len({tuple(sample.frames) for sample in profile.samples if sample.values["alloc_space"]})
+    most = max(profile.quality.samples - profile.total("samples") - waits, 0) + stacks
+    assert waits >= 30 and answer("top", mixed, "--type=alloc")["samples"] <= most

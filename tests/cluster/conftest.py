@@ -39,11 +39,13 @@ def installation(cluster, minio):
         "minio": minio.settings(prefix="some/prefix"),
         "wrong-keys": minio.settings(credentialsSecret="wrong-keys"),
         "no-secret": minio.settings(credentialsSecret="absent"),
+        "put-only": minio.settings(agentCredentialsSecret="put-only"),
         "web-identity": minio.settings(credentialsSecret=""),
         "untrusted": minio.settings(caBundle=""),
         "private": minio.settings() | {"namespaces": ["elsewhere"]},
     }
     values = {"stores": stores, "operator": {"env": WEB_IDENTITY}, "agent": {"env": WEB_IDENTITY, "idleTimeout": "10m"}}
+    values["explorer"] = {"enabled": False}  # the stores would start it, and only its own tests need it
     installation = Installation(cluster, values)
     installation.upgrade()
     for name, keys in {"minio": KEYS, "wrong-keys": KEYS | {"AWS_SECRET_ACCESS_KEY": "wrong"}}.items():

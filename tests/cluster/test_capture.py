@@ -26,6 +26,7 @@ def full_tainted_node(cluster, namespace):
 def test_profiles_are_true_on_two_nodes_of_which_one_is_full_and_tainted(installation, namespace, request):
     installation.upgrade(operator={"nodeSelector": {"kubernetes.io/hostname": "node1"}}, agent={"idleTimeout": "1s"})
     wait_until(lambda: not installation.pods("agent"), "idle agents to go")
+    wait_until(lambda: not installation.pods("operator", "--field-selector=spec.nodeName=node2"), "node2 to be free")
     node = request.getfixturevalue("full_tainted_node")
     tolerant = {"tolerations": [{"operator": "Exists"}]}
     redis = busy_pod(

@@ -1,6 +1,7 @@
 """Faults in mid-capture. Two sessions live through all of them in turn, and are then checked for every second."""
 
 import contextlib
+import json
 import time
 from types import SimpleNamespace
 
@@ -55,10 +56,17 @@ def rotate_token(installation, proxy, pod):
     bound = ["--bound-object-kind=Pod", f"--bound-object-name={name}"]
     new = installation.kubectl("create", "token", pod["spec"]["serviceAccountName"], *bound).stdout.strip()
     old = {token for token, _, _ in proxy.seen if pod_of(token) == name}
-    write = f"cat > $(echo /var/lib/kubelet/pods/{uid}/volumes/*projected/kube-api-access-*/token)"
-    installation.cluster.on_node(pod["spec"]["nodeName"], "sh", "-c", write, stdin=new)
+    path = f"/var/lib/kubelet/pods/{uid}/volumes/*projected/kube-api-access-*/token"
+    write = f'file=$(echo {path}); new=$(cat); [ "$(cat $file)" = "$new" ] || printf %s "$new" >$file'
+
+    def uses_new_token():
+        # Again and again, as the kubelet puts the old one back whenever it syncs the pod.
+        installation.cluster.on_node(pod["spec"]["nodeName"], "sh", "-c", write, stdin=new)
+        return any(token == new for token, _, _ in proxy.seen)
+
+    uses_new_token()
     proxy.revoked |= old
-    wait_until(lambda: any(token == new for token, _, _ in proxy.seen), f"{name} to use its new token")
+    wait_until(uses_new_token, f"{name} to use its new token")
     proxy.revoked -= old  # the kubelet will put it back
 
 
@@ -78,8 +86,7 @@ def test_the_store_is_down_while_tokens_rotate_requests_are_throttled_and_watche
         wait_until(lambda: len(throttled) >= 12, "twelve answers of 429")
         assert_goes_on(trial.timed)
 
-        silenced = trial.proxy.silence_watches()
-        assert len(silenced) >= 10
+        silenced = wait_until(lambda: len(found := trial.proxy.silence_watches()) >= 10 and found, "ten open watches")
         wait_until(lambda: not trial.proxy.watches.intersection(silenced), "the silent watches to be given up")
         assert_goes_on(trial.timed)
         time.sleep(max(0, back_at - time.monotonic()))
@@ -115,14 +122,20 @@ def test_the_leader_hangs_and_another_takes_over(installation, trial):
     assert_goes_on(trial.timed)
 
 
+def test_the_chart_is_upgraded(installation, trial):
+    old = [f"pod/{pod['metadata']['name']}" for pod in installation.pods("agent")]
+    installation.upgrade(**trial.values, log={"level": "debug"})
+    assert len(old) == 2
+    assert not set(old) & {f"pod/{pod['metadata']['name']}" for pod in installation.pods("agent")}
+    for session in (trial.timed, trial.always):
+        assert_goes_on(session)
+        assert "gaps" not in session.status()["quality"]
+
+
+# After the upgrade: until its watches are back, a kubelet may give a new pod the old ConfigMap.
 def test_the_api_server_restarts(cluster, trial):
     with cluster.stopped("apiserver"):
         time.sleep(WINDOW)
-    assert_goes_on(trial.timed)
-
-
-def test_the_chart_is_upgraded(installation, trial):
-    installation.upgrade(**trial.values, log={"level": "debug"})
     assert_goes_on(trial.timed)
 
 
@@ -140,25 +153,26 @@ def gaps_on(status, node):
 
 def test_a_node_is_lost_and_every_second_is_accounted_for(cluster, installation, minio, trial):
     with cluster.stopped("node2"):
+        # As the node controller would after a minute of silence.
+        silent = {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}
+        cluster.kubectl("patch", "node/node2", "--subresource=status", "--patch", json.dumps(silent))
+        assert trial.timed.until(lambda status: "node2 is not ready" in status["message"], "the news")["Reconciling"]
         cluster.kubectl("delete", "node/node2")
         timed = trial.timed.stop("PartiallySucceeded")
-        # The upgrade changed the agent's pod, which is replaced now that no timed run needs it.
-        trial.always.until(lambda status: len(gaps_on(status, "node1")) == 2, "the new agent")
         always = trial.always.stop("PartiallySucceeded")
 
-    for status, profiles, restarts in [(timed, trial.timed.profiles(), 1), (always, minio.profiles(trial.always), 2)]:
+    for status, profiles in [(timed, trial.timed.profiles()), (always, minio.profiles(trial.always))]:
         assert status["reason"] == "NodeLost" and [gap["reason"] for gap in gaps_on(status, "node2")] == ["NodeLost"]
         assert not holes(windows(profiles, "node2"))
         # Only node1's count must match, as the lost node may have stored a window that it never got to report.
         assert total(profiles, k8s_node_name="node1") == status["nodes"]["items"][1]["samples"]
 
         gaps, missing = gaps_on(status, "node1"), holes(windows(profiles, "node1"))
-        assert [gap["reason"] for gap in gaps] == ["AgentRestarted"] * restarts
+        assert [gap["reason"] for gap in gaps] == ["AgentRestarted"]
         for gap, hole in zip(gaps, missing, strict=True):
             assert hole == pytest.approx((seconds(gap["startTime"]), seconds(gap["endTime"])), abs=1e-3)
-        # A killed agent loses the window under way, which may have been ending just then. A replaced one stores it.
+        # A killed agent loses the window under way, which may have been ending just then. Others lose nothing.
         assert missing[0][0] > trial.killed_at - 1.5 * WINDOW
-        assert all(start > seconds(timed["stopTime"]) for start, _ in missing[1:])
 
         for node, meter in trial.meters.items():
             used = sum(meter.seconds_between(*span) for span in windows(profiles, node))

@@ -75,7 +75,13 @@ def test_a_node_without_btf_fails_alone(podprof, cluster, shop):
 
 def test_missing_capabilities_are_named(installation, shop):
     installation.upgrade(agent={"capabilities": ["SYS_PTRACE"]})
+    always = Session(shop, "always", WEB, duration="continuous", window="1s")
     assert_fails(Session(shop, "capabilities", WEB, duration="1s"), "CapabilitiesMissing", "PERFMON")
+
+    assert not always.showing("CapabilitiesMissing")["Finished"]
+    installation.upgrade()
+    always.capturing(nodes=2)
+    assert always.stop()["run"] == 1
 
 
 def give_up_once_showing(session, reason):

@@ -7,8 +7,8 @@ import pytest
 
 from support.api_proxy import pod_of
 from support.cli import PODPROF
-from support.cluster import Namespace, wait_until
-from support.minio import KEYS
+from support.cluster import HOST_ADDRESS, Namespace, wait_until
+from support.minio import BUCKET, DOMAIN, KEYS, PORT
 from support.sessions import Session, busy_pod, labelled, run_pods, total, windows
 
 WEB = labelled("web")
@@ -76,6 +76,58 @@ def test_web_identity_needs_no_secret(podprof, minio, shop):
     assert {pod_of(token).split("-")[1] for token in tokens} == {"agent", "operator"}
 
 
+def test_agents_need_only_put(podprof, minio, shop):
+    keys = minio.keys_that_may_only("s3:PutObject")
+    podprof.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "put-only"}, "stringData": keys})
+    session = Session(shop, "put-only", WEB, duration="1s", output={"store": "put-only"})
+    assert session.finished()["samples"] == total(minio.profiles(session)) > 0
+    top = [PODPROF, "top", "session/put-only", f"--namespace={shop.name}"]
+    read = shop.cluster.run("env", *(f"{name}={value}" for name, value in keys.items()), *top, check=False)
+    assert "AccessDenied" in read.stderr
+    minio.add_copies(minio.keys(session)[0], 1001)  # more than the operator deletes in one pass
+    session.delete()
+    wait_until(lambda: not minio.keys(session), "the operator to delete the objects with its own keys")
+
+
+def test_a_bucket_is_reached_by_its_own_host_name(installation, minio, shop):
+    hosts = {"hosts": f"{HOST_ADDRESS} {BUCKET}.{DOMAIN}\n"}
+    installation.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "hosts"}, "data": hosts})
+    resolving = {
+        "volumes": [{"name": "hosts", "configMap": {"name": "hosts"}}],
+        "volumeMounts": [{"name": "hosts", "mountPath": "/etc/hosts", "subPath": "hosts"}],
+    }
+    store = minio.settings(endpoint=f"https://{DOMAIN}:{PORT}", addressing="virtualHost")
+    installation.upgrade(stores={"by-name": store}, operator=resolving, agent=resolving)
+    wait_until(lambda: all("hosts" in json.dumps(pod["spec"]) for pod in installation.pods("agent")), "no old agent")
+    session = Session(shop, "by-name", WEB, duration="1s", output={"store": "by-name"})
+    assert session.finished()["samples"] == total(minio.profiles(session)) > 0
+    session.delete()
+    wait_until(lambda: not minio.keys(session) and not installation.leftovers(session), "the objects to go")
+
+
+def test_an_edited_store_is_listed_once_and_a_dead_one_holds_up_no_expiry(installation, minio, shop):
+    installation.upgrade()
+    output = {"store": "untrusted", "retention": "2s"}
+    session = Session(shop, "moved", WEB, duration="continuous", window="1s", output=output)
+    session.showing("CertificateRejected")
+    session.edit(output=output | {"store": "minio"})
+    session.stored()
+    first = wait_until(lambda: minio.keys(session), "an object")[0]
+    installation.upgrade(stores={"minio": minio.settings(prefix="some/prefix", addressing="path")})
+    wait_until(lambda: first not in minio.keys(session), "the first window to expire")
+    status = session.until(lambda status: "addressing" in status["artifacts"]["stores"][-1]["s3"], "the edit")
+    assert [store["name"] for store in status["artifacts"]["stores"]] == ["untrusted", "minio"]
+    session.delete()
+
+
+def test_retained_results_return_their_budget_with_their_namespace(podprof, namespace):
+    run_pods(namespace, busy_pod("web", "node1"))
+    session = Session(namespace, "retained", WEB, duration="1s", output={"deletionPolicy": "Retain"})
+    session.finished()
+    namespace.cluster.kubectl("delete", "namespace", namespace.name, "--timeout=120s")
+    wait_until(lambda: not podprof.leftovers(session), "its record to go")
+
+
 def stored_bytes(session):
     return sum(int(each["metadata"]["annotations"]["podprof.dev/bytes"]) for each in session.config_maps())
 
@@ -128,3 +180,17 @@ def test_paused_stops_all_capture(installation, shop):
     waiting.finished()
     always.stored()
     assert [gap["reason"] for gap in always.stop()["quality"]["gaps"]] == ["Paused"]
+
+
+def test_the_clusters_budget_holds_when_no_session_is_over_its_own(installation, shop):
+    installation.upgrade()
+    shop.kubectl("delete", "profilesessions", "--all")
+    wait_until(lambda: not shop.list("configmaps", "--selector=podprof.dev/run"), "this module's results to go")
+    # Other modules may have left results that are retained.
+    used = int(installation.metrics(installation.leader()).get("podprof_configmap_bytes", 0))
+    installation.upgrade(limits={"configMapBytesTotal": f"{(used + BUDGET) // 1024}Ki"})
+    wide = {"target": labelled("wide"), "window": "1s", "frequency": 997, "duration": "1h"}
+    sessions = [Session(shop, name, **wide) for name in ("one", "other")]
+    for session in sessions:
+        assert session.until(lambda status: status["Finished"], "the end")["reason"] == "BudgetExceeded"
+    assert BUDGET / 4 < sum(map(stored_bytes, sessions)) <= used + BUDGET

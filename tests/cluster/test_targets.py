@@ -1,8 +1,11 @@
 """What each way of choosing targets takes in and leaves out. The sessions run at once on the same pods."""
 
+import time
+
 import pytest
 
-from support.cluster import Namespace
+from support.cluster import Namespace, wait_until
+from support.cpu_meter import CpuMeter
 from support.sessions import SPLIT, Session, busy_pod, labelled, labels_in, pods_in, run_pods, total
 
 ON_NODE2 = {"matchLabels": {"kubernetes.io/hostname": "node2"}}
@@ -134,3 +137,47 @@ def test_a_whole_node_has_pods_and_daemons_but_no_other_node_and_nobody_who_opte
     programs = labels_in(profiles, "process.executable.name")
     assert programs & {"kubelet", "containerd"}
     assert not programs & {"many_stacks", "kube-apiserver"}
+
+
+def test_a_whole_node_shows_nothing_of_pods_that_start_while_the_operator_is_away(installation, sessions, shop):
+    late = busy_pod("late", "node2", "/workloads/many_stacks", "100000", **SMALL)
+    late["metadata"]["annotations"] = OPT_OUT
+    session = Session(installation, "unattended", {"wholeNode": True, "nodeSelector": ON_NODE2}, duration="1h")
+    session.capturing()
+    operator = installation.leader()
+    installation.signal(operator, "STOP")
+    try:
+        run_pods(shop, late)
+        with CpuMeter(shop, "late") as meter:
+            time.sleep(0.5)
+            wait_until(lambda: meter.seconds_between(0, time.time()) > 0.1, "twenty samples' worth of its time")
+    finally:
+        installation.signal(operator, "CONT")
+    session.stop()
+    programs = labels_in(session.profiles(), "process.executable.name")
+    assert "split" in programs and "many_stacks" not in programs
+
+
+def test_each_kind_of_workload_finds_its_own_pods(podprof, namespace):
+    def template(app, **spec):
+        return {"metadata": {"labels": {"app": app}}, "spec": busy_pod("", "node1", **SMALL, **spec)["spec"]}
+
+    def job(app):
+        return {"template": template(app, restartPolicy="Never")}
+
+    # They share a name, so only the kind tells them apart.
+    specs = {
+        "StatefulSet": ("apps/v1", labelled("set") | {"template": template("set")}),
+        "Job": ("batch/v1", job("job")),
+        "CronJob": ("batch/v1", {"schedule": "@yearly", "jobTemplate": {"spec": job("cron")}}),
+    }
+    for kind, (version, spec) in specs.items():
+        namespace.apply({"apiVersion": version, "kind": kind, "metadata": {"name": "work"}, "spec": spec})
+    namespace.kubectl("create", "job", "fired", "--from=cronjob/work")
+    targets = {kind.lower(): {"workload": {"kind": kind, "name": "work"}} for kind in specs}
+    started = [Session(namespace, name, target, duration="2s") for name, target in targets.items()]
+    for session, app in zip(started, ("set", "job", "cron")):
+        [pod] = wait_until(lambda app=app: namespace.list("pods", f"--selector=app={app}"), "its pod")
+        profiles = results(session)
+        assert pods_in(profiles) == {pod["metadata"]["name"]}
+        assert labels_in(profiles, f"k8s.{session.name}.name") == {"work"}

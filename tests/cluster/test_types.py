@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from support.cluster import workload_pod
+from support.cluster import wait_until, workload_pod
 from support.sessions import Session, busy_pod, labelled, labels_in, run_pods, total, windows
 
 
@@ -33,10 +33,9 @@ def test_sessions_on_one_pod_keep_their_own_frequency_and_types(podprof, namespa
 
 
 def test_alloc_finds_where_a_pod_allocates(podprof, namespace):
-    run_pods(
-        namespace,
-        busy_pod("redis", "node1", "sh", "-c", "redis-server --save '' & sleep 1; redis-benchmark -l -q -t lpush,lpop"),
-    )
+    script = "redis-server --save '' & until redis-cli ping; do sleep 0.1; done; redis-benchmark -l -q -t lpush,lpop"
+    run_pods(namespace, busy_pod("redis", "node1", "sh", "-c", script))
+    wait_until(lambda: "PONG" in namespace.kubectl("logs", "redis").stdout, "redis to answer")
     session = Session(
         namespace,
         "alloc",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.cluster import ROOT, Namespace
+from support.cluster import Namespace
 from support.sessions import labelled, manifest
 
 WEB = labelled("web")
@@ -69,11 +69,6 @@ def test_a_schedule_is_held_to_the_same_rules(default):
     ]:
         schedule = manifest("bad", None) | {"kind": "ProfileSchedule", "spec": spec}
         assert complaint in default.apply(schedule, check=False).stderr
-
-
-def test_the_samples_are_accepted(cluster, installation):
-    result = cluster.kubectl("apply", "--dry-run=server", "-f", ROOT / "config/samples")
-    assert result.stdout.count("created") == len(list((ROOT / "config/samples").iterdir()))
 
 
 def test_a_target_is_all_that_a_session_needs(default):

@@ -1,22 +1,20 @@
-"""A throwaway cgroup with a CPU limit."""
+"""Throwaway cgroups with a limit."""
 
 import contextlib
 import os
+import re
 import time
 from pathlib import Path
 
 ROOT = Path("/sys/fs/cgroup")
+VERSION_2 = (ROOT / "cgroup.controllers").exists()
 
 
 @contextlib.contextmanager
-def cpu_limited(pid, share):
-    """Holds a process to a share of one CPU. The process must have ended before the block does."""
-    version_2 = (ROOT / "cgroup.controllers").exists()
-    folder = (ROOT if version_2 else ROOT / "cpu") / f"podprof-test-{os.getpid()}"
+def _made(parent):
+    folder = parent / f"podprof-test-{os.getpid()}"
     folder.mkdir()
     try:
-        (folder / ("cpu.max" if version_2 else "cpu.cfs_quota_us")).write_text(str(int(share * 100_000)))
-        (folder / "cgroup.procs").write_text(str(pid))
         yield folder
     finally:
         for _ in range(100):
@@ -24,3 +22,21 @@ def cpu_limited(pid, share):
                 folder.rmdir()
                 break
             time.sleep(0.05)
+
+
+@contextlib.contextmanager
+def cpu_limited(pid, share):
+    """Holds a process to a share of one CPU. The process must have ended before the block does."""
+    with _made(ROOT if VERSION_2 else ROOT / "cpu") as folder:
+        (folder / ("cpu.max" if VERSION_2 else "cpu.cfs_quota_us")).write_text(str(int(share * 100_000)))
+        (folder / "cgroup.procs").write_text(str(pid))
+        yield folder
+
+
+@contextlib.contextmanager
+def memory_limited(mebibytes):
+    """Yields the words to put before a command, so that it runs with that much memory."""
+    own = None if VERSION_2 else re.search(":memory:/(.*)", Path("/proc/self/cgroup").read_text())[1]
+    with _made(ROOT if VERSION_2 else ROOT / "memory" / own) as folder:
+        (folder / ("memory.max" if VERSION_2 else "memory.limit_in_bytes")).write_text(str(mebibytes << 20))
+        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', folder / "cgroup.procs"]

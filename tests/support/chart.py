@@ -1,7 +1,10 @@
 """podprof as the chart installs it."""
 
 import contextlib
+import hashlib
 import json
+
+import yaml
 
 from support.cluster import ROOT, Namespace, wait_until
 
@@ -10,8 +13,10 @@ INSTALL_NAMESPACE = "podprof-system"
 
 
 def merged(base, changes):
-    both = {key: merged(base[key], value) for key, value in changes.items() if isinstance(base.get(key), dict)}
-    return base | changes | both
+    """A change to None removes a value."""
+    nested = [key for key, value in changes.items() if isinstance(value, dict) and isinstance(base.get(key), dict)]
+    both = {key: merged(base[key], changes[key]) for key in nested}
+    return {key: value for key, value in (base | changes | both).items() if value is not None}
 
 
 class Installation(Namespace):
@@ -20,17 +25,26 @@ class Installation(Namespace):
         self.base_values = values
         self.values = None
 
-    def upgrade(self, **changes):
-        """Installs the base values with these changes, and waits until an operator that has them leads."""
+    def upgrade(self, chart=CHART, **changes):
+        """Installs the base values with these changes, and waits until the operator and its agents have them."""
         values = merged(self.base_values, changes)
-        if values == self.values:
+        if (chart, values) == self.values:
             return
         self.values = None
-        arguments = ["--install", "podprof", CHART, "--namespace", self.name, "--create-namespace", "--values=-"]
+        arguments = ["--install", "podprof", chart, "--namespace", self.name, "--create-namespace", "--values=-"]
         self.cluster.helm("upgrade", *arguments, stdin=json.dumps(values))
         self.kubectl("rollout", "status", "deployment/podprof-operator", "--timeout=180s")
         wait_until(self.leader, "an operator to lead")
-        self.values = values
+        # Until it has gone, an outdated agent takes new sessions too.
+        wait_until(lambda: not self.outdated_agents(), "the outdated agents to go")
+        self.values = (chart, values)
+
+    def outdated_agents(self):
+        """Of those that the operator made."""
+        template = yaml.safe_load(self.get("configmap/podprof-operator")["data"]["config.yaml"]).get("agentPod", "")
+        current = hashlib.sha256(template.encode() + b"\0").hexdigest()[:12]
+        return [pod for pod in self.pods("agent")
+                if pod["metadata"].get("annotations", {}).get("podprof.dev/template-hash", current) != current]
 
     def pods(self, component, *arguments):
         return self.list("pods", f"--selector=app.kubernetes.io/component={component}", *arguments)

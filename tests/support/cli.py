@@ -5,11 +5,13 @@ import os
 import re
 import subprocess
 
-from support.cluster import ROOT, tool
+from support.agent import PROGRAMS
+from support.cluster import tool
 
-PODPROF = ROOT / "build/bin/podprof"
+PODPROF = PROGRAMS / "podprof"
 # A developer's own presets and clusters must not reach the tests.
 CLEAN = {"PATH": os.environ["PATH"], "HOME": "/nonexistent"}
+CLEAN |= {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
 
 
 def podprof(*arguments, status=0, stdin=b"", env=None):

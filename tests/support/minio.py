@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import json
 import os
 import shutil
 import socket
@@ -18,6 +19,8 @@ from support.pprof import Profile
 
 BUCKET = "profiles"
 PORT = 9000
+# Under it, a bucket has a host name of its own. Nothing resolves it but an entry in a hosts file.
+DOMAIN = "minio.test"
 KEYS = {"AWS_ACCESS_KEY_ID": "podprof-test", "AWS_SECRET_ACCESS_KEY": "only/for+this-test"}
 
 
@@ -53,6 +56,7 @@ class Minio:
             "MINIO_ROOT_PASSWORD": KEYS["AWS_SECRET_ACCESS_KEY"],
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
+            "MINIO_DOMAIN": DOMAIN,
         }
         server = [tool("minio", "minio-server"), "server", "--quiet", f"--address={HOST_ADDRESS}:{PORT}"]
         command = self.cluster.command(*server, f"--certs-dir={self.folder}/certs", self.folder / "data")
@@ -78,12 +82,15 @@ class Minio:
             **{name.lower(): value for name, value in KEYS.items()},
         )
 
+    def _assume_role(self, **options):
+        with self.cluster.network():
+            role = {"RoleArn": WEB_IDENTITY[0]["value"], "RoleSessionName": "test"}
+            return self._client("sts").assume_role(**role, **options)["Credentials"]
+
     @contextlib.contextmanager
     def token_service(self):
         """Stands in for STS, and hands out real temporary credentials of MinIO's. Yields the tokens it is shown."""
-        with self.cluster.network():
-            role = {"RoleArn": WEB_IDENTITY[0]["value"], "RoleSessionName": "test"}
-            credentials = self._client("sts").assume_role(**role)["Credentials"]
+        credentials = self._assume_role()
         credentials["Expiration"] = credentials["Expiration"].isoformat()
         answer = "".join(f"<{name}>{value}</{name}>" for name, value in credentials.items())
         for name in ("Credentials", "AssumeRoleWithWebIdentityResult", "AssumeRoleWithWebIdentityResponse"):
@@ -106,10 +113,32 @@ class Minio:
             finally:
                 server.shutdown()
 
+    def get(self, key):
+        with self.cluster.network():
+            return self._client().get_object(Bucket=BUCKET, Key=key)["Body"].read()
+
+    def put(self, key, data, **options):
+        with self.cluster.network():
+            self._client().put_object(Bucket=BUCKET, Key=key, Body=data, **options)
+
+    def keys_that_may_only(self, *actions):
+        """Temporary credentials, as the entries of a Secret."""
+        statement = {"Effect": "Allow", "Action": actions, "Resource": ["arn:aws:s3:::*"]}
+        credentials = self._assume_role(Policy=json.dumps({"Version": "2012-10-17", "Statement": [statement]}))
+        entries = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+        return {entry: credentials[entry.removeprefix("AWS_").title().replace("_", "")] for entry in entries}
+
     def keys(self, session):
         with self.cluster.network():
             pages = self._client().get_paginator("list_objects_v2").paginate(Bucket=BUCKET)
             return [each["Key"] for page in pages for each in page.get("Contents", []) if session.uid in each["Key"]]
+
+    def add_copies(self, key, count):
+        """Further parts of the window, all empty."""
+        with self.cluster.network():
+            client = self._client()
+            for part in range(2, 2 + count):
+                client.put_object(Bucket=BUCKET, Key=key.replace("-1.pb.gz", f"-{part}.pb.gz"))
 
     def profiles(self, session):
         keys = self.keys(session)

@@ -59,10 +59,11 @@ def go_command(version):
 
 
 @functools.cache
-def build_go(version, source, *flags):
+def build_go(version, source, *flags, environment=()):
     path = new_path(Path(source).stem)
     folder, what = (SOURCES / "go", source) if source.endswith(".go") else (SOURCES / "go" / source, ".")
-    run(*go_command(version), "build", "-buildvcs=false", *flags, "-o", path, what, cwd=folder)
+    *settings, go = go_command(version)
+    run(*settings, *environment, go, "build", "-buildvcs=false", *flags, "-o", path, what, cwd=folder)
     return path
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SCHEMA = Path(__file__).resolve().parents[2] / "common/profile/pprof.proto"
-FRAME_TYPES = ["unknown", "native", "kernel", "go", "jit"]
+FRAME_TYPES = ["unknown", "native", "kernel", "go", "jit", "java", "python", "javascript"]
 TRUNCATED = "[truncated]"
 
 

@@ -3,6 +3,7 @@
 import base64
 import itertools
 from datetime import datetime
+from pathlib import Path
 
 from support.cluster import wait_until, workload_pod
 from support.pprof import Profile
@@ -31,6 +32,19 @@ def busy_pod(name, node, *command, app=None, cpu="200m", **spec):
     """A pod that burns all of a small CPU limit, so that many fit on two cores."""
     pod = workload_pod(name, *(command or SPLIT), labels={"app": app or name}, nodeName=node, **spec)
     pod["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "0"}, "limits": {"cpu": cpu}}
+    return pod
+
+
+def language_pod(name, home, program, app, cpu="400m"):
+    """With no registry to pull from, the runtime is mounted at /runtime and the program at /app."""
+    pod = busy_pod(name, "node1", *program, app="mixed", cpu=cpu, securityContext={"runAsUser": 65532})
+    folders = {"runtime": home, "app": app, "host-libraries": Path("/usr/lib/x86_64-linux-gnu")}
+    pod["spec"]["volumes"] = [{"name": each, "hostPath": {"path": str(path)}} for each, path in folders.items()]
+    pod["spec"]["containers"][0] |= {
+        "volumeMounts": [{"name": each, "mountPath": f"/{each}", "readOnly": True} for each in folders],
+        "env": [{"name": "LD_LIBRARY_PATH", "value": "/runtime/lib:/host-libraries"}],
+        "stdin": True,
+    }
     return pod
 
 
@@ -145,5 +159,8 @@ class Session:
     def config_maps(self):
         return self.namespace.list("configmaps", f"--selector=podprof.dev/session-uid={self.uid}")
 
+    def artifacts(self):
+        return [base64.b64decode(each["binaryData"]["profile.pb.gz"]) for each in self.config_maps()]
+
     def profiles(self):
-        return [Profile(base64.b64decode(each["binaryData"]["profile.pb.gz"])) for each in self.config_maps()]
+        return [Profile(artifact) for artifact in self.artifacts()]
