@@ -1,14 +1,20 @@
 #include "explorer/library/sums.h"
 
 #include <algorithm>
+#include <atomic>
+#include <map>
 
+#include "common/base/clock.h"
+#include "common/base/parallel.h"
 #include "explorer/query/dataset_builder.h"
 
 namespace podprof::library {
 namespace {
 
 // Shorter pieces change by the minute, so their sum is not worth keeping.
-constexpr int64_t kShortestKept = 600'000'000'000;
+constexpr int64_t kShortestKept = 10 * kMinute;
+constexpr size_t kMostInShortStretches = 72;
+constexpr size_t kSumsAtOnce = 2;  // each takes memory
 
 std::string key_of(std::span<const ReadyPiece> pieces) {
   std::string key;
@@ -24,7 +30,44 @@ Result<> Sums::check_size(size_t bytes) const {
                     "choose a shorter time range, or raise the chart's explorer.cacheSize");
 }
 
+Result<ReadyPiece> Sums::add_stretch(std::span<const ReadyPiece> hours) {
+  if (hours.size() == 1) return hours.front();
+  ReadyPiece joined{key_of(hours), kHour};
+  if ((joined.rollup = partial_.find(joined.key))) return joined;
+  query::RollupBuilder builder;
+  for (const ReadyPiece& hour : hours) {
+    PODPROF_TRY(builder.add_stacks(hour.rollup->unpack()));
+    PODPROF_TRY(check_size(builder.bytes()));
+  }
+  joined.rollup = std::make_shared<query::PackedRollup>(std::move(builder).build());
+  partial_.put(joined.key, joined.rollup, joined.rollup->bytes());
+  return joined;
+}
+
+Result<std::vector<ReadyPiece>> Sums::with_hours_joined(std::vector<ReadyPiece> pieces) {
+  const int64_t length = pieces.size() > kMostInShortStretches ? 24 * kHour : 4 * kHour;
+  std::map<int64_t, std::vector<ReadyPiece>, std::greater<>> by_stretch;
+  std::erase_if(pieces, [&](const ReadyPiece& piece) {
+    if (piece.length_nanos == kHour)
+      by_stretch[piece.rollup->unpack_minutes().profile.time_nanos / length].push_back(piece);
+    return piece.length_nanos == kHour;
+  });
+  std::vector<std::span<const ReadyPiece>> stretches;
+  for (const auto& [start, hours] : by_stretch) stretches.emplace_back(hours);
+  const size_t first = pieces.size();
+  pieces.resize(first + stretches.size());
+  std::atomic<size_t> next = 0;
+  PODPROF_TRY(in_parallel(kSumsAtOnce, [&](size_t /*thread*/) -> Result<> {
+    for (size_t index = next++; index < stretches.size(); index = next++) {
+      PODPROF_ASSIGN(pieces[first + index], add_stretch(stretches[index]));
+    }
+    return {};
+  }));
+  return pieces;
+}
+
 Result<query::Rollup> Sums::add_stacks(std::vector<ReadyPiece> pieces) {
+  PODPROF_ASSIGN(pieces, with_hours_joined(std::move(pieces)));
   std::ranges::stable_sort(pieces, std::greater(), &ReadyPiece::length_nanos);
   const auto first = [&](size_t count) { return key_of(std::span(pieces).first(count)); };
   size_t done = pieces.size();

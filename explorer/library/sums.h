@@ -14,7 +14,7 @@ struct ReadyPiece {
 };
 
 // Adds pieces up to a dataset. It keeps the sums of a range's long pieces, which stay the same while the
-// range moves on. Any thread may call it.
+// range moves on, and those of round stretches of hours, which other ranges hold too. Any thread may call it.
 class Sums {
  public:
   Sums(size_t cache_bytes, size_t most_bytes_in_sum)
@@ -24,6 +24,8 @@ class Sums {
 
  private:
   Result<query::Rollup> add_stacks(std::vector<ReadyPiece> pieces);
+  Result<ReadyPiece> add_stretch(std::span<const ReadyPiece> hours);
+  Result<std::vector<ReadyPiece>> with_hours_joined(std::vector<ReadyPiece> pieces);
   [[nodiscard]] Result<> check_size(size_t bytes) const;
 
   Cache<query::PackedRollup> partial_;

@@ -94,10 +94,17 @@ class RollupBuilder::Summer {
       return joined(sample.frame_count == 0 ? kNone : sample.first_frame, sample.labels);
     };
     constexpr size_t kAhead = 8;
+    uint32_t row = 0;
     for (size_t i = 0; i < incoming_.size(); ++i) {
-      if (i + kAhead < incoming_.size()) known_samples_.prefetch(key_of(incoming_[i + kAhead].sample));
-      incoming_[i].row =
-          intern(known_samples_, key_of(incoming_[i].sample), sum_.samples, incoming_[i].sample);
+      if (const size_t later = i + kAhead;
+          later < incoming_.size() &&
+          incoming_[later].sample.first_frame != incoming_[later - 1].sample.first_frame)
+        known_samples_.prefetch(key_of(incoming_[later].sample));
+      // Sums list a stack's samples together, and mostly in one order, so the next row is a good guess.
+      const uint64_t key = key_of(incoming_[i].sample);
+      if (++row >= sum_.samples.size() || key_of(sum_.samples[row]) != key)
+        row = intern(known_samples_, key, sum_.samples, incoming_[i].sample);
+      incoming_[i].row = row;
     }
     for (std::vector<int64_t>& column : values_) column.resize(sum_.samples.size());
     for (size_t k = 0; k < columns_.size(); ++k) {
