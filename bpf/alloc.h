@@ -96,7 +96,7 @@ static __always_inline void sample_call(struct pt_regs* at, const struct probe_s
   if (bytes == 0 && site->size_argument != SIZE_IN_FIRST) return;  // realloc as free, or Go's empty object
 
   __u64 weight = draw(sampling_interval(meter, bytes, now));
-  __u32 target = weight ? target_of(bpf_get_current_task()) : 0;
+  __u32 target = weight ? current_target() : 0;
   __u32 zero = 0;
   volatile __u32* in_use = bpf_map_lookup_elem(&draft_in_use, &zero);
   if (!target || !in_use) return;
@@ -152,7 +152,7 @@ __noinline int meter_hit(__u32 slot, __u32 trap_nanos, __u64 start) {
 SEC("uprobe")
 int on_allocation(struct pt_regs* at) {
   __u64 now = bpf_ktime_get_ns();
-  struct probe_key key = {.address = at->pc, .pid = visible_pid((void*)bpf_get_current_task())};
+  struct probe_key key = {.address = at->pc, .pid = current_pid()};
   struct probe_site* site = bpf_map_lookup_elem(&probe_sites, &key);
   if (!site) return 0;
   __u32 slot = site->slot;

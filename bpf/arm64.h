@@ -12,14 +12,16 @@ struct pt_regs {
 enum { HAS_LINK_REGISTER = true, PSTATE_LEVEL = 0xf, PSTATE_32_BIT = 0x10, ADDRESS_BITS = 48 };
 // Go saves the frame pointer just below its stack pointer.
 enum { RED_ZONE_BYTES = 16 };
+// Where runtimes keep things, by the place in a sample: both in x28.
+enum { PHP_OPLINE_REGISTER = 14, JAVA_THREAD_REGISTER = 14 };
 
 static __always_inline bool is_user_mode(const struct pt_regs* interrupted) {
   return (interrupted->pstate & PSTATE_LEVEL) == 0;
 }
 
 // As of the thread's start or its last switch. A program sets it without the kernel, but only as it starts.
-static __always_inline __u64 thread_pointer(struct task_struct* task) {
-  return BPF_CORE_READ(task, thread.uw.tp_value);
+static __always_inline __u64 thread_pointer(bool typed, struct task_struct* task) {
+  return TASK_READ(typed, task, thread.uw.tp_value);
 }
 
 // These three are for a probe at the start of a function.

@@ -5,7 +5,7 @@
 
 SEC("perf_event")
 int on_cpu_tick(struct pt_regs* context) {
-  __u32 target = target_of(bpf_get_current_task());
+  __u32 target = current_target();
   __u64 weight = target ? draw(1) : 0;
   if (!weight) return 0;
   struct sample_record* sample = begin_sample(RECORD_CPU_SAMPLE, target, bpf_ktime_get_ns(), weight);

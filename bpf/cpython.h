@@ -67,7 +67,7 @@ static __always_inline __u64 cpython_code_word(const struct cpython_copies* copi
 static __always_inline bool cpython_owns(const struct cpython_layout* at, const struct cpython_walk* walk,
                                          __u64 state, const struct sample_record* sample) {
   if (!walk->has_subinterpreters || !at->thread_has_cframe || !sample->stack_top)
-    return user_word(state + at->thread_id) == sample->thread_pointer;
+    return cpython_is_thread(user_word(state + at->thread_id), sample->thread_pointer);
   __u64 sp = sample->registers[REGISTER_SP];
   return user_word(state + at->thread_frame) - sp < sample->stack_top - sp;
 }

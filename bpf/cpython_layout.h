@@ -68,3 +68,7 @@ static inline __u64 cpython_mix(__u64 digest, __u64 word) {
 static inline __u64 cpython_fingerprint(__u64 name_digest, __u64 file_digest, __u64 lines) {
   return cpython_mix(cpython_mix(name_digest, lines), file_digest) >> 32;
 }
+
+// A thread's id is the address of the C library's record of it. That is its thread pointer on x86-64, and
+// lies just below it on arm64.
+static inline bool cpython_is_thread(__u64 id, __u64 thread_pointer) { return thread_pointer - id < 4096; }

@@ -67,12 +67,11 @@ static __always_inline __u32 fault_interval(__u32 stacks_per_second) {
 // Runs once the fault has been handled.
 SEC("perf_event")
 int on_page_fault(struct fault_event* event) {
-  struct task_struct* task = (void*)bpf_get_current_task();
-  __u32 target = target_of((__u64)task), zero = 0;
+  __u32 target = current_target(), zero = 0;
   struct growth_settings* chosen = target ? bpf_map_lookup_elem(&growth_settings, &zero) : 0;
   if (!chosen) return 0;
   __u64 page_bytes = chosen->page_bytes;
-  struct sampled_page_key key = {.pid = visible_pid(task)};
+  struct sampled_page_key key = {.pid = current_pid()};
   __u64 seen = pages_of_fault(key.pid, page_bytes / sizeof(__u64));
   __u64 pages = larger(seen, 1);
   key.address = event->address & ~(pages * page_bytes - 1);

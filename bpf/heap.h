@@ -60,7 +60,7 @@ static __always_inline void open_call(const struct pt_regs* at, const struct hea
 SEC("uprobe")
 int on_heap_call(struct pt_regs* at) {
   __u64 now = bpf_ktime_get_ns();
-  struct probe_key key = {.address = at->pc, .pid = visible_pid((void*)bpf_get_current_task())};
+  struct probe_key key = {.address = at->pc, .pid = current_pid()};
   struct heap_site* site = bpf_map_lookup_elem(&heap_sites, &key);
   if (!site) return 0;
   key.address = call_argument(at, 0);
@@ -71,7 +71,7 @@ int on_heap_call(struct pt_regs* at) {
 }
 
 static __always_inline void sample_block(const struct probe_key* key, __u64 bytes, __u64 weight, __u64 now) {
-  __u32 target = target_of(bpf_get_current_task()), zero = 0;
+  __u32 target = current_target(), zero = 0;
   volatile __u32* in_use = bpf_map_lookup_elem(&draft_in_use, &zero);
   if (!target || !in_use) return;
   if (*in_use) {
@@ -100,7 +100,7 @@ int on_heap_return(struct pt_regs* at) {
   if (!call || call->sp == 0 || at->sp < call->sp) return 0;
   call->sp = 0;
   __u64 now = bpf_ktime_get_ns(), result = first_go_argument(at);  // which is where C leaves its result
-  struct probe_key key = {.address = result, .pid = visible_pid((void*)bpf_get_current_task())};
+  struct probe_key key = {.address = result, .pid = current_pid()};
   if (call->result_at) key.address = (__u32)result == 0 ? user_word(call->result_at) : 0;
   // Whatever lay there has been freed, if only in a way that has no probe.
   forget_block(&key);

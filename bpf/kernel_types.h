@@ -120,7 +120,7 @@ struct task_struct {
   unsigned int __state;
   unsigned int flags;
   int on_cpu;
-  int pid;
+  int pid, tgid;
   int exit_state;
   struct sched_entity se;
   unsigned long nvcsw, nivcsw;

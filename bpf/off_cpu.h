@@ -38,7 +38,7 @@ __noinline int track_thread(__u64 task_address, __u32 target, __u64 now, __u32 s
   struct thread_entry* thread = bpf_map_lookup_elem(&threads, &id);
   if (!thread) count(COUNT_THREAD_TABLE_FULL, 1);
   if (!thread || !is_new) return 0;
-  identify(task, target, &thread->who);
+  identify(false, task, target, &thread->who);
   if (state != THREAD_RUNNING)
     thread->wait = (struct wait_span){.since = now, .state = state, .site = WAIT_SITES};
   return 0;
@@ -65,7 +65,7 @@ static __always_inline long send_wait_record(__u32 kind, const struct thread_ent
 // Tells places apart by the registers, and by the nearest return addresses into the main program.
 __noinline int wait_site(__u64 code_start, __u64 code_size) {
   __u64 sp;
-  __u64 hash = read_place(saved_registers((void*)bpf_get_current_task()), &sp);
+  __u64 hash = read_place(saved_registers(CURRENT_IS_TYPED, current_task()), &sp);
   hash ^= sp << 20;
   __u64 words[SITE_WORDS];
   bpf_probe_read_user(words, sizeof(words), (void*)sp);
@@ -90,8 +90,7 @@ static __always_inline void begin_epoch(struct thread_entry* thread, struct task
 }
 
 static __always_inline void begin_wait(void* context, struct thread_entry* thread, __u32 state, __u64 now) {
-  __u64 task = bpf_get_current_task();
-  if (now - thread->epoch_start > WAIT_EPOCH_NANOS) begin_epoch(thread, (void*)task, now);
+  if (now - thread->epoch_start > WAIT_EPOCH_NANOS) begin_epoch(thread, (void*)bpf_get_current_task(), now);
   __u32 site =
       state == THREAD_RUNNABLE ? 0 : wait_site(thread->code_start, thread->code_size) & (WAIT_SITES - 1);
   __u32 seen = thread->site_counts[site]++;
@@ -103,7 +102,7 @@ static __always_inline void begin_wait(void* context, struct thread_entry* threa
     return;
   }
 
-  __u32 target = target_of(task);
+  __u32 target = current_target();
   if (!target) {
     thread->wait.since = 0;
     return;
@@ -160,7 +159,7 @@ int on_switch(__u64* arguments) {
   if (!thread) {
     __u64 mark = bystander_mark(id);
     if (*bystander_slot(id) == mark || bits & TASK_DEAD) return 0;
-    __u32 target = target_of(bpf_get_current_task());
+    __u32 target = current_target();
     if (!target) {
       *bystander_slot(id) = mark;
       return 0;
@@ -219,8 +218,8 @@ int survey_threads(struct bpf_iter__task* context) {
   if (target && since && (!report->thread.wait.weight || (retake && *retake == since))) {
     struct sample_record* still = &report->still;
     still->time = now;
-    identify((void*)address, target, &still->who);
-    read_user_side((void*)address, still);
+    identify(false, (void*)address, target, &still->who);
+    read_user_side(false, (void*)address, still);
     long bytes = bpf_get_task_stack(task, still->kernel_stack, sizeof(still->kernel_stack), 0);
     still->kernel_frames = bytes > 0 ? bytes / sizeof(__u64) : 0;
   }

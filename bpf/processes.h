@@ -7,8 +7,8 @@
 
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64* arguments) {
-  __u32 parent = visible_pid((void*)bpf_get_current_task());
-  __u32 child = visible_pid((void*)address_of((void*)arguments[1]));
+  __u32 parent = current_pid();
+  __u32 child = visible_pid(false, (void*)address_of((void*)arguments[1]));
   if (!child || child == parent) return 0;
   // A worker that is forked from its server is read from its first sample on.
   struct runtime_process* runtime =
@@ -28,11 +28,9 @@ int on_fork(__u64* arguments) {
 
 SEC("tp_btf/sched_process_exec")
 int on_exec(__u64* arguments) {
-  __u64 task = bpf_get_current_task();
-  if (!target_of(task)) return 0;
+  if (!current_target()) return 0;
   *bystander_slot(bpf_get_current_pid_tgid()) = 0;  // its new name may be what makes it a target
-  struct exec_record record = {
-      .kind = RECORD_EXEC, .pid = visible_pid((void*)task), .time = bpf_ktime_get_ns()};
+  struct exec_record record = {.kind = RECORD_EXEC, .pid = current_pid(), .time = bpf_ktime_get_ns()};
   struct linux_binprm* program = (void*)address_of((void*)arguments[2]);
   const char* path = BPF_CORE_READ(program, filename);
   if (path == BPF_CORE_READ(program, interp) &&
@@ -50,7 +48,7 @@ SEC("tp_btf/sched_process_exit")
 int on_process_exit(void* context) {
   struct task_struct* task = (void*)bpf_get_current_task();
   if (!settings.has_trees || BPF_CORE_READ(task, signal, live.counter) != 0) return 0;
-  __u32 pid = visible_pid(task);
+  __u32 pid = current_pid();
   __u32* target = bpf_map_lookup_elem(&target_trees, &pid);
   if (!target) return 0;
   bpf_map_update_elem(&exiting_trees, &pid, target, BPF_ANY);

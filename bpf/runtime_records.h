@@ -4,7 +4,7 @@
 #include "records.h"
 
 // NOLINTBEGIN(modernize-*,performance-enum-size): this is C.
-enum runtime_reader { READER_NONE, READER_CPYTHON, READER_V8, READER_PHP, READER_RUBY };
+enum runtime_reader { READER_NONE, READER_CPYTHON, READER_V8, READER_PHP, READER_RUBY, READER_HOTSPOT };
 
 enum { RUNTIME_LAYOUT_WORDS = 24, MAX_NOTE_BYTES = 16384 };
 

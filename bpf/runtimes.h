@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpython.h"
+#include "hotspot.h"
 #include "php.h"
 #include "ruby.h"
 #include "v8.h"
@@ -20,6 +21,7 @@ static __always_inline int send_runtime_note(__u32 kind) {
   if (process->reader == READER_V8) size = read_v8(kind);
   if (process->reader == READER_PHP) size = read_php(kind);
   if (process->reader == READER_RUBY) size = read_ruby(kind);
+  if (process->reader == READER_HOTSPOT) size = read_hotspot(kind);
   barrier_var(size);
   if (size == 0 || size > MAX_NOTE_BYTES) return 0;
   note->header = (struct stack_page){

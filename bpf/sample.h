@@ -7,14 +7,14 @@
 #include "targets.h"
 
 __noinline int send_user_stacks(__u32 kind) {
-  struct task_struct* task = (void*)bpf_get_current_task();
+  struct task_struct* task = current_task();
   struct sample_record* sample = draft_of(kind);
   if (!sample || sample->user_side != USER_SIDE_PRESENT) return 0;
   __u64 sp = sample->registers[REGISTER_SP];
   __u64 fp = sample->registers[REGISTER_FP];
 
-  __u64 signal_base = BPF_CORE_READ(task, sas_ss_sp);
-  __u64 signal_size = BPF_CORE_READ(task, sas_ss_size);
+  __u64 signal_base = TASK_READ(CURRENT_IS_TYPED, task, sas_ss_sp);
+  __u64 signal_size = TASK_READ(CURRENT_IS_TYPED, task, sas_ss_size);
   if (sp - signal_base < signal_size) {
     if (send_stack(sample, sp, signal_base + signal_size) != 0) return -1;
     __u64 frame = find_signal_frame(signal_base, signal_base + signal_size);
@@ -51,7 +51,7 @@ __noinline int send_title(__u32 kind) {
 }
 
 __noinline int fill_draft(__u32 kind, __u32 target, __u64 time) {
-  struct task_struct* task = (void*)bpf_get_current_task();
+  struct task_struct* task = current_task();
   struct sample_record* sample = draft_of(kind);
   if (!sample) return 0;
   __builtin_memset(sample, 0, __builtin_offsetof(struct sample_record, kernel_stack));
@@ -59,8 +59,8 @@ __noinline int fill_draft(__u32 kind, __u32 target, __u64 time) {
   sample->cpu = bpf_get_smp_processor_id();
   sample->stream = (__u64)sample->cpu << 8 | kind;
   sample->time = time;
-  identify(task, target, &sample->who);
-  read_user_side(task, sample);
+  identify(CURRENT_IS_TYPED, task, target, &sample->who);
+  read_user_side(CURRENT_IS_TYPED, task, sample);
   return 0;
 }
 

@@ -48,10 +48,10 @@ static __always_inline int send_stack(struct sample_record* sample, __u64 sp, __
 
 // Where to end the copy. The only thread of a fork keeps the stack of the one that called it.
 __noinline __u64 native_stack_top(__u64 sp) {
-  struct task_struct* task = (void*)bpf_get_current_task();
-  __u64 top = own_stack_top(task, sp);
+  struct task_struct* task = current_task();
+  __u64 top = own_stack_top(CURRENT_IS_TYPED, task, sp);
   if (top) return top;
-  __u64 size = thread_pointer(task) - sp;
+  __u64 size = thread_pointer(CURRENT_IS_TYPED, task) - sp;
   return sp + (size < MAX_STACK_BYTES ? size : MAX_STACK_BYTES);
 }
 

@@ -1,10 +1,10 @@
 // Whether a task is a target, and who it is. Only kernel memory is read here.
 #pragma once
 
-#include "ring.h"
 #include "target_records.h"
+#include "task.h"
 
-enum { MAX_CGROUP_DEPTH = 24, MAX_PID_NAMESPACE_DEPTH = 8 };
+enum { MAX_CGROUP_DEPTH = 24, MAX_PID_NAMESPACE_DEPTH = 8, FIRST_PID_NAMESPACE = 0xeffffffc };
 
 MAP(target_cgroups, HASH, __u64, __u32, 4096);
 MAP(target_trees, HASH, __u32, __u32, 1);  // by pid; the agent sets the size
@@ -86,15 +86,25 @@ __noinline int target_of_cgroup(__u64 cgroup_address) {
   return child ? target_in_pod(target & ~IN_FOLLOWED_POD, child) : 0;
 }
 
-static __always_inline __u32 target_by_cgroup(struct task_struct* task) {
+static __always_inline __u64 cgroup_id_of(bool typed, struct task_struct* task) {
+  if (typed && settings.hierarchy == HIERARCHY_V2) {
+    struct css_set* set = task->cgroups;
+    return set ? set->dfl_cgrp->kn->id : 0;
+  }
   struct cgroup* cgroup = cgroup_of(task);
-  __u64 id = BPF_CORE_READ(cgroup, kn, id);
+  return BPF_CORE_READ(cgroup, kn, id);
+}
+
+static __always_inline __u32 target_by_cgroup(bool typed, struct task_struct* task) {
+  __u64 id = cgroup_id_of(typed, task);
   __u64 tag = id << 32 | (settings.generation & 0xff);
   volatile __u64* slot = &cgroup_verdicts[id % CGROUP_VERDICTS];
   __u64 verdict = *slot;
   if ((verdict & ~((__u64)MAX_TARGET_ID << 8)) == tag) return (verdict >> 8) & MAX_TARGET_ID;
+  struct cgroup* cgroup = cgroup_of(task);
   __u32 target = target_of_cgroup((__u64)cgroup) & MAX_TARGET_ID;
-  *slot = tag | (__u64)target << 8;
+  // The task may have moved since its cgroup's id was read.
+  if (BPF_CORE_READ(cgroup, kn, id) == id) *slot = tag | (__u64)target << 8;
   return target;
 }
 
@@ -118,9 +128,15 @@ static __always_inline __u32 inner_id(struct pid* pid) {
   return BPF_CORE_READ(id, nr);
 }
 
-static __always_inline __u32 visible_pid(struct task_struct* task) {
+// True on most nodes. The agent then sees the numbers that a task holds itself.
+static __always_inline bool sees_kernel_ids(void) { return settings.pid_namespace == FIRST_PID_NAMESPACE; }
+
+static __always_inline __u32 visible_pid(bool typed, struct task_struct* task) {
+  if (sees_kernel_ids()) return TASK_READ(typed, task, tgid);
   return visible_id((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }
+
+static __always_inline __u32 current_pid(void) { return visible_pid(CURRENT_IS_TYPED, current_task()); }
 
 static __always_inline bool passes_filter(__u32 target, struct task_struct* task) {
   struct process_filter_key key = {.target = target};
@@ -140,29 +156,35 @@ static __always_inline bool passes_filter(__u32 target, struct task_struct* task
 }
 
 // The target that a task belongs to, or 0. Every program asks this first.
-__noinline int target_of(__u64 task_address) {
-  struct task_struct* task = (void*)task_address;
-  __u32 target = settings.hierarchy == HIERARCHY_NONE ? 0 : target_by_cgroup(task);
+static __always_inline __u32 find_target(bool typed, struct task_struct* task) {
+  __u32 target = settings.hierarchy == HIERARCHY_NONE ? 0 : target_by_cgroup(typed, task);
   if (!target) target = settings.whole_node_target;
   if (!target && !settings.has_trees) return 0;
-  __u32 pid = visible_pid(task);
+  __u32 pid = visible_pid(typed, task);
   // A thread gives up its id shortly before it ends.
-  if (!pid || !BPF_CORE_READ(task, thread_pid)) return 0;
+  if (!pid || !TASK_READ(typed, task, thread_pid)) return 0;
   __u32* tree = settings.has_trees ? bpf_map_lookup_elem(&target_trees, &pid) : 0;
-  if (!tree && settings.has_trees && BPF_CORE_READ(task, flags) & PF_EXITING)
+  if (!tree && settings.has_trees && TASK_READ(typed, task, flags) & PF_EXITING)
     tree = bpf_map_lookup_elem(&exiting_trees, &pid);
   if (tree) target = *tree;
   return target && passes_filter(target, task) ? target : 0;
 }
 
-static __always_inline void identify(struct task_struct* task, __u32 target, struct identity* who) {
-  struct pid* process = BPF_CORE_READ(task, group_leader, thread_pid);
-  struct pid* thread = BPF_CORE_READ(task, thread_pid);
+__noinline int target_of(__u64 task_address) { return find_target(false, (void*)task_address); }
+__noinline int current_target(void) { return find_target(CURRENT_IS_TYPED, current_task()); }
+
+static __always_inline void identify(bool typed, struct task_struct* task, __u32 target,
+                                     struct identity* who) {
   who->target = target;
-  who->pid = visible_id((__u64)process);
-  who->tid = thread == process ? who->pid : visible_id((__u64)thread);
+  who->inner_tid = who->tid = who->kernel_tid = TASK_READ(typed, task, pid);
+  who->inner_pid = who->pid = TASK_READ(typed, task, tgid);
+  BPF_CORE_READ_INTO(&who->comm, task, comm);
+  if (sees_kernel_ids() && TASK_READ(typed, task, thread_pid, level) == 0) return;
+  struct pid* thread = BPF_CORE_READ(task, thread_pid);
+  struct pid* process = who->pid == who->tid ? thread : BPF_CORE_READ(task, group_leader, thread_pid);
   who->inner_pid = inner_id(process);
   who->inner_tid = thread == process ? who->inner_pid : inner_id(thread);
-  who->kernel_tid = BPF_CORE_READ(task, pid);
-  BPF_CORE_READ_INTO(&who->comm, task, comm);
+  if (sees_kernel_ids()) return;
+  who->pid = visible_id((__u64)process);
+  who->tid = thread == process ? who->pid : visible_id((__u64)thread);
 }

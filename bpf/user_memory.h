@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ring.h"
+#include "task.h"
 
 // 0 if it cannot be read.
 static __always_inline __u64 user_word(__u64 address) {

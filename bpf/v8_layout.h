@@ -1,4 +1,4 @@
-// What V8's reader and the agent exchange, and V8's frames on x86-64. Both sides compile this file.
+// What V8's reader and the agent exchange, and V8's frames. Both sides compile this file.
 #pragma once
 
 #include "runtime_records.h"

@@ -26,7 +26,7 @@ int on_waking(__u64* arguments) {
   __u64 now = bpf_ktime_get_ns();
   if (!thread->wait.weight && now - thread->wait.since < RARE_WAIT_NANOS) return 0;
 
-  __u32 target = target_of(bpf_get_current_task());
+  __u32 target = current_target();
   long status = -1;
   if (target) {
     struct sample_record* sample = begin_sample(RECORD_WAKER, target, now, 1);

@@ -10,11 +10,13 @@ struct pt_regs {
 enum { HAS_LINK_REGISTER = false, USER_32_BIT_CODE_SEGMENT = 0x23 };
 // A function may use this much below its stack pointer.
 enum { RED_ZONE_BYTES = 128 };
+// Where runtimes keep things, by the place in a sample: both in r15.
+enum { PHP_OPLINE_REGISTER = 15, JAVA_THREAD_REGISTER = 15 };
 
 static __always_inline bool is_user_mode(const struct pt_regs* interrupted) { return interrupted->cs & 3; }
 
-static __always_inline __u64 thread_pointer(struct task_struct* task) {
-  return BPF_CORE_READ(task, thread.fsbase);
+static __always_inline __u64 thread_pointer(bool typed, struct task_struct* task) {
+  return TASK_READ(typed, task, thread.fsbase);
 }
 
 // These three are for a probe at the start of a function.

@@ -47,6 +47,7 @@ inline constexpr const char* kHeapNotRead = "HeapNotRead";
 inline constexpr const char* kHeapEstimated = "HeapEstimated";
 inline constexpr const char* kHeapNotFollowed = "HeapNotFollowed";
 inline constexpr const char* kGoroutinesNotRead = "GoroutinesNotRead";
+inline constexpr const char* kLevelsNotRead = "LevelsNotRead";
 inline constexpr const char* kTasksNotRead = "TasksNotRead";
 
 // Why a stack is cut.

@@ -35,6 +35,9 @@ constexpr uint64_t kStartingNanos = 20 * kMillisecond;
 // A little under the slowest tick, so that none is missed.
 constexpr uint64_t kCleanUpNanos = 400 * kMillisecond;
 constexpr uint64_t kCpuCheckNanos = kSecond;
+constexpr uint64_t kLevelsNanos = 10 * kSecond;
+constexpr int kMaxFrequency =
+    10'000;  // past what users may ask for, so that a benchmark can stand for many CPUs
 
 // Preemption between the two readings would move a whole window, so the closest of a few pairs counts.
 int64_t wall_clock_offset() {
@@ -71,7 +74,8 @@ class LiveCapture final : public Capture {
         processes_(source_, binaries_, node.memory),
         finder_(options.cgroup_root),
         targets_(finder_, samples_->target_test()),
-        stacks_(samples_->programs(), samples_->kernel_code(), processes_, binaries_),
+        stacks_(samples_->programs(), samples_->kernel_code(), processes_, binaries_,
+                std::bind_front(&LiveCapture::tenant_of, this)),
         recordings_{Recording(options.window_scale), Recording(options.window_scale)},
         guard_(samples_->claim(),
                [this] {
@@ -125,6 +129,12 @@ class LiveCapture final : public Capture {
       changed_at = monotonic_nanos();
     });
     if (changed_at) {
+      // An idle runtime has vital signs too, and no sample to tell whose it is.
+      if (!processes_.with_runtimes().empty()) {
+        for (const auto& [pid, target] : targets_.members()) {
+          if (Process* process = processes_.find(pid)) process->target = target;
+        }
+      }
       for (const auto& sampler : samplers_) sampler->follow_targets();
     }
     for (size_t i = 0; window_start_ == 0 && i < targets.size(); ++i) {
@@ -176,15 +186,34 @@ class LiveCapture final : public Capture {
     recordings_.planned_cut = monotonic_nanos() + (moment - std::chrono::system_clock::now()).count();
   }
 
-  bool is_nearly_full() override {
+  double fullness() override {
     const std::lock_guard lock(mutex_);
-    return recordings_.current.is_nearly_full();
+    return recordings_.current.fullness();
+  }
+
+  HeapsByLabels read_heaps() override {
+    const std::lock_guard lock(mutex_);
+    HeapsByLabels heaps;
+    for (Process* process : processes_.with_runtimes()) {
+      const Labels* labels = targets_.labels_of(process->target);
+      Runtime* runtime = labels != nullptr ? process->runtime->get() : nullptr;
+      if (const std::optional<HeapSigns> signs = runtime != nullptr ? runtime->read_heap() : std::nullopt)
+        heaps[*labels] += *signs;
+    }
+    return heaps;
   }
 
   [[nodiscard]] std::string sampler() const override { return samples_->name(); }
 
  private:
   profile::Quality& quality() { return recordings_.current.quality; }
+
+  [[nodiscard]] std::string tenant_of(uint32_t target) const {
+    if (options_.is_one_tenant) return "the session's";
+    const Labels* labels = targets_.labels_of(target);
+    const bool is_pod = labels != nullptr && labels->contains("k8s.namespace.name");
+    return is_pod ? labels->at("k8s.namespace.name") : std::string();
+  }
 
   Result<std::unique_ptr<Sampler>> start_sampler(const SamplerKind& kind) {
     if (Programs* programs = samples_->programs())
@@ -213,11 +242,7 @@ class LiveCapture final : public Capture {
       epoll_wait(epoll_.get(), woken.data(), woken.size(), static_cast<int>(timeout / kMillisecond));
       const std::lock_guard lock(mutex_);
       const uint64_t now = monotonic_nanos();
-      if (now > next_clean_up_) {
-        clean_up(now);
-      } else {
-        drain();
-      }
+      catch_up(now);
       recover_from_lost_events();
       for (const auto& sampler : samplers_) sampler->tick(monotonic_nanos());
       timeout = now < router_.last_exec() + kStartingNanos ? kStartingTickNanos : interval;
@@ -225,6 +250,8 @@ class LiveCapture final : public Capture {
       quality().agent_cpu_nanos += cpu - std::exchange(cpu_before, cpu);
     }
   }
+
+  void catch_up(uint64_t now) { now > next_clean_up_ ? clean_up(now) : drain(); }
 
   // Handles all that has happened until now.
   void drain() {
@@ -237,10 +264,21 @@ class LiveCapture final : public Capture {
 
   [[nodiscard]] bool reads_levels() const { return std::ranges::any_of(samplers_, &Sampler::reads_levels); }
 
+  // Those that have waited longest come first, in case the time runs out.
   void read_levels(const std::map<pid_t, uint32_t>& members) {
-    for (const auto& [pid, target] : members) {
+    const uint64_t deadline = monotonic_nanos() + kLevelsNanos;
+    std::vector<std::pair<pid_t, uint32_t>> in_order(members.lower_bound(first_unread_), members.end());
+    in_order.insert(in_order.end(), members.begin(), members.lower_bound(first_unread_));
+    for (const auto& [pid, target] : in_order) {
       if ((target & IN_FOLLOWED_POD) != 0 || !levels_read_.insert(pid).second) continue;
-      drain();  // readings take a while, and the ring fills meanwhile
+      if (monotonic_nanos() > deadline) {
+        first_unread_ = pid;
+        quality().notices[reason::kLevelsNotRead] =
+            "reading the processes' memory took over 10 s, so some are left for the next window: narrow the "
+            "target";
+        return;
+      }
+      catch_up(monotonic_nanos());  // readings take a while, and the ring fills meanwhile
       const std::optional<TargetProcess> process = TargetProcess::find(processes_, pid, target);
       if (!process) continue;
       for (const auto& sampler : samplers_) sampler->read_level(*process);
@@ -281,6 +319,7 @@ class LiveCapture final : public Capture {
   }
 
   void release(std::shared_ptr<FileCode> code) {
+    if (code->names()->remove_source(code)) return;
     std::vector<uint64_t> addresses;
     for (const Recording* recording : {being_named_, &recordings_.current, &recordings_.next}) {
       if (recording == nullptr) continue;
@@ -312,7 +351,7 @@ class LiveCapture final : public Capture {
   void add_counters() {
     samples_->add_counters(quality());
     for (const Error& refusal : refusals_) quality().notices[refusal.reason] = refusal.describe();
-    quality().agent_cpu_nanos += releaser_.take_cpu_nanos();
+    quality().agent_cpu_nanos += releaser_.take_cpu_nanos() + router_.take_cpu_nanos();
   }
 
   const CaptureOptions options_;
@@ -337,6 +376,7 @@ class LiveCapture final : public Capture {
   std::vector<Error> refusals_;  // of the types that do not run
   RecordRouter router_;
   std::set<pid_t> levels_read_;  // in this window
+  pid_t first_unread_ = 0;
   uint64_t window_start_ = 0;
   uint64_t last_cut_ = 0;
   uint64_t next_clean_up_ = 0;
@@ -382,9 +422,8 @@ Result<std::unique_ptr<Capture>> start_capture(NodeResources& node, const Captur
 }  // namespace
 
 Result<std::unique_ptr<Capture>> Capture::start(NodeResources& node, const CaptureOptions& options) {
-  if (options.types.empty() || options.frequency < 1 || options.frequency > 1000) {
+  if (options.types.empty() || options.frequency < 1 || options.frequency > kMaxFrequency)
     return bad_input("a capture needs a profile type and a frequency from 1 to 1000");
-  }
   allow_many_descriptors();
   Result<std::unique_ptr<Capture>> capture = start_capture(node, options);
   if (!capture && options.awaited_refusals.contains(capture.error().reason))

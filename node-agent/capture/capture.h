@@ -9,6 +9,7 @@
 #include "node-agent/recording/window.h"
 #include "node-agent/samplers/capture_options.h"
 #include "node-agent/targets/found_containers.h"
+#include "node-agent/targets/heap_signs.h"
 
 namespace podprof::agent {
 
@@ -33,8 +34,11 @@ class Capture {
   // CPU samples taken from this moment on belong to the window after the next cut, however late that comes.
   virtual void plan_cut(std::chrono::system_clock::time_point moment) = 0;
 
-  // Whether the window will soon have no room for further stacks.
-  virtual bool is_nearly_full() = 0;
+  // How much of the window's room for stacks is used, from 0 to 1.
+  virtual double fullness() = 0;
+
+  // What the targets' managed runtimes tell of their heaps, with the counts since the last call.
+  virtual HeapsByLabels read_heaps() = 0;
 
   // What takes its samples: "bpf" or "perf".
   [[nodiscard]] virtual std::string sampler() const { return "bpf"; }

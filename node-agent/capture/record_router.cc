@@ -1,8 +1,33 @@
 #include "node-agent/capture/record_router.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace podprof::agent {
+namespace {
+
+// The pool costs a copy of each sample, so it takes only the rest of a drain that has lasted this long.
+constexpr uint64_t kLongDrainNanos = 20 * kMillisecond;
+
+void deliver(Sampler& owner, const sample_record& sample, const Stack& stack, bool is_own_cost) {
+  if (is_own_cost) {
+    owner.add_sample(sample, {.thread = stack.thread, .frames = {Frame::of(Placeholder::kOwnCost)}});
+  } else {
+    owner.add_sample(sample, stack);
+  }
+}
+
+}  // namespace
+
+RecordRouter::RecordRouter(ProcessTable& processes, StackReader& stacks)
+    : processes_(processes),
+      stacks_(stacks),
+      pool_(stacks, UnwindPool::threads_for(std::thread::hardware_concurrency()),
+            [this](const sample_record& sample, const Stack& stack, bool is_own_cost) {
+              deliver(*by_kind_.at(RECORD_CPU_SAMPLE), sample, stack, is_own_cost);
+            }) {
+  processes.call_before_changes([this](pid_t pid) { pid == 0 ? pool_.finish_all() : pool_.finish(pid); });
+}
 
 Result<> RecordRouter::open(int ring_fd) {
   const auto on_record = [](void* context, void* data, size_t size) {
@@ -23,7 +48,9 @@ void RecordRouter::add(Sampler& sampler, const std::vector<record_kind>& kinds) 
 
 void RecordRouter::consume_until(uint64_t time) {
   until_ = time;
+  pool_from_ = time + kLongDrainNanos;
   ring_buffer__consume(ring_.get());
+  pool_.finish_all();
 }
 
 void RecordRouter::route(const record_header& header, Bytes record) {
@@ -43,13 +70,16 @@ void RecordRouter::route(const record_header& header, Bytes record) {
 void RecordRouter::route_sample(Sampler& owner, Bytes record) {
   sample_record sample;
   record.copy(reinterpret_cast<char*>(&sample), sizeof(sample));
-  const Stack& stack = stacks_.read(sample);
-  const auto caused_it = [&](const Sampler* other) { return other != &owner && other->is_own_cost(sample); };
-  if (std::ranges::any_of(samplers_, caused_it)) {
-    owner.add_sample(sample, {.thread = stack.thread, .frames = {Frame::of(Placeholder::kOwnCost)}});
-  } else {
-    owner.add_sample(sample, stack);
+  const bool is_own_cost = std::ranges::any_of(
+      samplers_, [&](const Sampler* other) { return other != &owner && other->is_own_cost(sample); });
+  // The other kinds have to stay in order with their samplers' other records.
+  if (sample.kind == RECORD_CPU_SAMPLE && monotonic_nanos() > pool_from_) {
+    processes_.advance_to(sample.time);
+    pool_.add(sample, is_own_cost);
+    return;
   }
+  pool_.finish(static_cast<pid_t>(sample.who.pid));
+  deliver(owner, sample, stacks_.read(sample), is_own_cost);
 }
 
 }  // namespace podprof::agent

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "node-agent/recording/unwind_pool.h"
 #include "node-agent/samplers/sampler.h"
 
 namespace podprof::agent {
@@ -12,7 +13,7 @@ namespace podprof::agent {
 // For one thread at a time.
 class RecordRouter {
  public:
-  RecordRouter(ProcessTable& processes, StackReader& stacks) : processes_(processes), stacks_(stacks) {}
+  RecordRouter(ProcessTable& processes, StackReader& stacks);
   RecordRouter(const RecordRouter&) = delete;
   RecordRouter& operator=(const RecordRouter&) = delete;
 
@@ -26,6 +27,8 @@ class RecordRouter {
   }
   // When a target last called exec.
   [[nodiscard]] uint64_t last_exec() const { return last_exec_; }
+  // That of the threads which it has started, since the last call.
+  uint64_t take_cpu_nanos() { return pool_.take_cpu_nanos(); }
 
  private:
   void route(const record_header& header, Bytes record);
@@ -33,11 +36,13 @@ class RecordRouter {
 
   ProcessTable& processes_;
   StackReader& stacks_;
+  UnwindPool pool_;
   std::unique_ptr<ring_buffer, decltype(&ring_buffer__free)> ring_{nullptr, ring_buffer__free};
   std::vector<Sampler*> samplers_;
   std::array<Sampler*, RECORD_KINDS> by_kind_{};
   uint64_t until_ = 0;
   uint64_t last_exec_ = 0;
+  uint64_t pool_from_ = 0;  // the time from which the drain under way uses the pool
 };
 
 }  // namespace podprof::agent

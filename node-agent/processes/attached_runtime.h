@@ -18,6 +18,8 @@ class AttachedRuntime {
   [[nodiscard]] bool yields_to(const CodeMapping& mapping) const;
   [[nodiscard]] std::string_view name() const { return binary_->runtime()->name; }
 
+  [[nodiscard]] bool has_tasks() const { return binary_->runtime()->has_tasks; }
+
   // For a reader with a ration and names of its own.
   [[nodiscard]] RuntimeHost host_with(Memory& memory, ManagedFrames& names) const {
     return {memory, binary_->elf(), bias_, binary_->path(), names, root_};

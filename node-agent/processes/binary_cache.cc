@@ -1,6 +1,9 @@
 #include "node-agent/processes/binary_cache.h"
 
+#include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/auxv.h>
+#include <sys/vfs.h>
 
 #include <ctime>
 
@@ -10,6 +13,16 @@ namespace {
 // Files that are written, run and deleted again are new ones. The rest are checked less often, for the cost.
 constexpr time_t kNewFileSeconds = 600;
 constexpr uint64_t kChecksBetweenOldFiles = 8;
+
+// An overlay has a device number of its own, and shows the rest as the image's file has it.
+std::string image_identity(const FoundFile& file, const Binary& binary) {
+  struct statfs system{};
+  if (fstatfs(file.open().get(), &system) != 0 || system.f_type != OVERLAYFS_SUPER_MAGIC) return {};
+  const struct stat& status = file.status();
+  const CodeSource::Description description = binary.describe();
+  return fmt::format("{} {} {}.{} {} {}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                     status.st_ctim.tv_nsec, description.build_id, description.path);
+}
 
 }  // namespace
 
@@ -26,8 +39,23 @@ std::shared_ptr<Binary> BinaryCache::open(const FoundFile& file, const BinaryPla
     search.root = place.root;
     entry.binary =
         std::make_shared<Binary>(std::move(mapped), image, place.path, std::move(search), place.link);
+    entry.binary->image_identity = image_identity(file, *entry.binary);
   }
   return entry.binary;
+}
+
+void BinaryCache::hold(std::shared_ptr<FileCode> code) {
+  const std::lock_guard lock(others_mutex_);
+  others_.push_back(std::move(code));
+}
+
+void BinaryCache::share(Binary& binary, const std::string& tenant) {
+  if (binary.has_names() || binary.image_identity.empty() || tenant.empty()) return;
+  Learnt& learnt = learnt_[{tenant, binary.image_identity}];
+  if (std::shared_ptr<SavedNames> names = learnt.names.lock()) binary.use_names(std::move(names));
+  if (std::shared_ptr<RuleTable::Cache> rules = learnt.rules.lock())
+    binary.rules().use_cache(std::move(rules));
+  learnt = {binary.names(), binary.rules().cache()};
 }
 
 std::shared_ptr<Binary> BinaryCache::missing(const std::string& path) {
@@ -52,6 +80,7 @@ void BinaryCache::check_files() {
   const bool all = ++checks_ % kChecksBetweenOldFiles == 0;
   for (const auto& [key, entry] : files_) {
     if (all || entry.is_new_file) entry.binary->check_file();
+    entry.binary->rules().clear_if_full();
   }
 }
 
@@ -71,6 +100,7 @@ std::vector<std::shared_ptr<FileCode>> BinaryCache::take_unused() {
   }
   absl::erase_if(missing_, [&](const auto& entry) { return take_if_unused(entry.second); });
   std::erase_if(others_, take_if_unused);
+  absl::erase_if(learnt_, [](const auto& entry) { return entry.second.names.expired(); });
   return unused;
 }
 

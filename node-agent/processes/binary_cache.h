@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <mutex>
 #include <tuple>
 
 #include "node-agent/processes/binary.h"
@@ -9,7 +10,7 @@
 namespace podprof::agent {
 
 // Lets processes share binaries, and holds each until its names have been saved. Each capture has its own,
-// so one tenant's debug files never name another's frames. For one thread at a time.
+// so one tenant's debug files never name another's frames. For one thread at a time, but for `hold`.
 class BinaryCache {
  public:
   // Each binary searches as `search` says, in its own process's root.
@@ -21,9 +22,12 @@ class BinaryCache {
   // The kernel gives every 64-bit process the same one.
   std::shared_ptr<Binary> vdso();
   // Holds other code in the same way.
-  void hold(std::shared_ptr<FileCode> code) { others_.push_back(std::move(code)); }
+  void hold(std::shared_ptr<FileCode> code);
+  // Replicas of an image see its files through mounts of their own. This has such copies share their unwind
+  // rules and their names. What marks a copy could be forged, so they share only within one tenant.
+  void share(Binary& binary, const std::string& tenant);
 
-  // Has each binary look whether its file was deleted.
+  // Has each binary look whether its file was deleted, and make room for more rules.
   void check_files();
   // Gives up what no process has any more. A file that still exists is kept for one more call, as the same
   // programs tend to run again.
@@ -39,10 +43,16 @@ class BinaryCache {
     bool is_new_file = false;
     bool was_unused = false;
   };
+  struct Learnt {
+    std::weak_ptr<SavedNames> names;
+    std::weak_ptr<RuleTable::Cache> rules;
+  };
 
   DebugSearch search_;
   absl::flat_hash_map<Key, Entry> files_;
   absl::flat_hash_map<std::string, std::shared_ptr<Binary>> missing_;
+  absl::flat_hash_map<std::pair<std::string, std::string>, Learnt> learnt_;  // by tenant and image_identity
+  std::mutex others_mutex_;
   std::vector<std::shared_ptr<FileCode>> others_;
   std::shared_ptr<Binary> vdso_;
   uint64_t checks_ = 0;

@@ -58,6 +58,7 @@ void ProcessTable::advance_to(uint64_t time) {
 }
 
 void ProcessTable::apply(ProcessEvent& event) {
+  if (before_change_) before_change_(event.kind == Kind::kEventsLost ? 0 : event.pid);
   Process* process = find(event.pid);
   if (process != nullptr && process->is_target) changed_.insert(event.pid);
   if (event.kind == Kind::kEventsLost) {
@@ -97,6 +98,14 @@ void ProcessTable::add_fork(pid_t child_pid, pid_t parent_pid, uint64_t time) {
 Process* ProcessTable::find(pid_t pid) {
   const auto found = processes_.find(pid);
   return found == processes_.end() ? nullptr : &found->second;
+}
+
+std::vector<Process*> ProcessTable::with_runtimes() {
+  std::vector<Process*> found;
+  for (auto& [pid, process] : processes_) {
+    if (process.runtime) found.push_back(&process);
+  }
+  return found;
 }
 
 Process& ProcessTable::target(pid_t pid, pid_t tid) {
@@ -147,6 +156,7 @@ void ProcessTable::read_present(pid_t pid, pid_t tid, Process& process) {
 }
 
 void ProcessTable::open_binary(pid_t pid, pid_t tid, Process& process, CodeMapping& mapping) {
+  process.has_new_binaries = true;
   if (mapping.path == "[vdso]") mapping.binary = binaries_.vdso();
   if (mapping.inode == 0) return;
   const BinaryPlace place = place_of(mapping, process);

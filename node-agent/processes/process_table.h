@@ -29,6 +29,8 @@ struct Process {
   bool is_fork = false;  // that has not called exec
   bool leader_exited = false;
   uint64_t known_since = 0;
+  uint32_t target = 0;           // as of its last sample
+  bool has_new_binaries = true;  // since then
 
   // The program's file name, or that of the link by which it was started.
   [[nodiscard]] std::string_view name() const;
@@ -51,6 +53,8 @@ class ProcessTable {
   ProcessTable(ProcessSource& source, BinaryCache& binaries, memory::Allowance& allowance)
       : source_(source), binaries_(binaries), allowance_(allowance) {}
 
+  // `finish` is called before an event changes a process, or with 0 before one changes them all.
+  void call_before_changes(std::function<void(pid_t)> finish) { before_change_ = std::move(finish); }
   void advance_to(uint64_t time);
   // The process, which the caller knows to be a target. `tid` is any of its threads.
   Process& target(pid_t pid, pid_t tid);
@@ -59,6 +63,7 @@ class ProcessTable {
   // Forgets the other processes, and reads these ones' mappings before their first sample.
   void keep_only(const std::set<pid_t>& targets);
   Process* find(pid_t pid);
+  [[nodiscard]] std::vector<Process*> with_runtimes();
 
   // Processes that have ended or proved to be bystanders, and deleted files that are no longer mapped.
   [[nodiscard]] Gone find_gone() const;
@@ -84,6 +89,7 @@ class ProcessTable {
   ProcessSource& source_;
   BinaryCache& binaries_;
   memory::Allowance& allowance_;
+  std::function<void(pid_t)> before_change_;
   std::deque<ProcessEvent> pending_;
   uint64_t fetched_until_ = 0;
   absl::node_hash_map<pid_t, Process> processes_;

@@ -26,12 +26,10 @@ const RuntimeKind* runtime_in(const ElfFile& elf) {
 }
 
 Result<> check_architecture(const RuntimeKind& kind, const ElfFile& elf) {
-  if (architecture_of(elf).elf_machine == EM_X86_64) return {};
+  if (kind.is_read_on_arm64 || architecture_of(elf).elf_machine == EM_X86_64) return {};
   return Error{
       .reason = reason::kRuntimeUnsupported,
-      .message = fmt::format("podprof does not read {} on arm64, so its stacks are native only and alloc "
-                             "shows only malloc",
-                             kind.name),
+      .message = fmt::format("podprof does not read {} on arm64, so its stacks are native only", kind.name),
       .remedy = "profile it on an x86-64 node"};
 }
 

@@ -24,6 +24,7 @@ using namespace std::chrono_literals;
 
 // A recording is one window, however long. So many ordinary ones take about 1.3 GB.
 constexpr size_t kWindowScale = 16;
+constexpr double kNearlyFull = 0.9;
 
 int64_t wall_clock_nanos() { return std::chrono::system_clock::now().time_since_epoch().count(); }
 
@@ -40,9 +41,9 @@ void wait_for_end(const RecordOptions& options, Capture& capture, VitalsMonitor&
     const bool populated = !options.cgroup.empty() && !processes_in_cgroup(options.cgroup).empty();
     if (std::exchange(was_populated, populated) && !populated) return;
     if (pid != 0 && process_fd < 0 && !is_live_thread(live_thread(pid))) return;
-    if (capture.is_nearly_full()) return;
+    if (capture.fullness() > kNearlyFull) return;
     if (now >= last_reading + 1s) {
-      vitals.read(wall_clock_nanos());
+      if (vitals.follows_any()) vitals.read(wall_clock_nanos(), capture.read_heaps());
       last_reading = now;
     }
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::min(deadline - now, longest_wait));
@@ -92,6 +93,7 @@ Result<> record(NodeResources& node, const RecordOptions& options) {
 
   CaptureOptions capture_options = options.capture;
   capture_options.window_scale = kWindowScale;
+  capture_options.is_one_tenant = pid != 0;
   PODPROF_ASSIGN(const std::unique_ptr<Capture> capture, Capture::start(node, capture_options));
   Target target{.scope = ProcessTree{pid}};
   if (pid == 0) target.scope = CgroupDirectory{options.cgroup};
@@ -108,9 +110,9 @@ Result<> record(NodeResources& node, const RecordOptions& options) {
              options.duration ? " for " + format_duration(*options.duration) : "");
   wait_for_end(options, *capture, vitals, signals.get(), pid, process.get());
 
-  vitals.read(wall_clock_nanos());
+  if (vitals.follows_any()) vitals.read(wall_clock_nanos(), capture->read_heaps());
   capture->set_targets({});
-  const bool is_full = capture->is_nearly_full();
+  const bool is_full = capture->fullness() > kNearlyFull;
   Window window = capture->cut({});
   std::ranges::move(vitals.take(), std::back_inserter(window.profile.vitals));
   if (is_full) {

@@ -24,7 +24,7 @@ void FileReleaser::release(std::vector<File> files) {
     std::ranges::sort(file.addresses);
     file.addresses.erase(std::ranges::unique(file.addresses).begin(), file.addresses.end());
     const auto turn = turns_ != nullptr ? turns_->take_turn() : std::unique_lock<std::timed_mutex>();
-    file.names->save(file.addresses);
+    file.names->save(*file.code, file.addresses);
     file = {};
   }
   cpu_nanos_ += thread_cpu_nanos();

@@ -127,11 +127,13 @@ void Recording::note_limit(const char* reason, const char* message) {
   if (!stopped_growing_) quality.notices.try_emplace(reason, message);  // else the cause has its own notice
 }
 
-bool Recording::is_nearly_full() const {
-  const auto is_near = [](size_t count, size_t limit) { return count > limit / 10 * 9; };
-  return !stopped_growing_ &&
-         (is_near(stored_frames_, limits_.stored_frames) || is_near(frames.size(), limits_.distinct_frames) ||
-          is_near(samples.size(), limits_.samples));
+double Recording::fullness() const {
+  if (stopped_growing_) return 0;
+  const auto share = [](size_t count, size_t limit) {
+    return static_cast<double>(count) / static_cast<double>(limit);
+  };
+  return std::max({share(stored_frames_, limits_.stored_frames),
+                   share(frames.size(), limits_.distinct_frames), share(samples.size(), limits_.samples)});
 }
 
 size_t Recording::bytes_to_name() const {

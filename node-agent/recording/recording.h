@@ -54,8 +54,8 @@ class Recording {
   void add_event(const profile::Event& event);
   void add_event(const profile::AllocationEvent& event);
 
-  // Whether it will soon have to cut new stacks to their leaf.
-  [[nodiscard]] bool is_nearly_full() const;
+  // From 0 to 1, at which it cuts new stacks to their leaf. 0 once it has stopped growing.
+  [[nodiscard]] double fullness() const;
   // About how much more memory it takes to name and encode it.
   [[nodiscard]] size_t bytes_to_name() const;
   // Brings its limits down to what it holds.

@@ -73,13 +73,31 @@ void StackReader::add_note(const stack_page& header, Bytes bytes) {
   pages_of(header.stream, header.time).note = bytes;
 }
 
+Process& StackReader::process_of(const sample_record& sample) {
+  const auto pid = static_cast<pid_t>(sample.who.pid);
+  Process& process = processes_.target(pid, static_cast<pid_t>(sample.who.tid));
+  process.target = sample.who.target;
+  if (process.runtime || process.telemetry.has_thread_context()) managed_.insert(pid);
+  if (!std::exchange(process.has_new_binaries, false)) return process;
+  const std::string tenant = tenant_of_(process.target);
+  for (const CodeMapping& mapping : process.space.mappings()) {
+    if (!mapping.binary) continue;
+    binaries_.share(*mapping.binary, tenant);
+    mapping.binary->names();
+  }
+  return process;
+}
+
 const Stack& StackReader::read(const sample_record& sample) {
   processes_.advance_to(sample.time);
+  return read(sample, process_of(sample), pages_of(sample.stream, sample.time));
+}
+
+const Stack& StackReader::read(const sample_record& sample, Process& process, Pages& pages) {
   const go_context& go = sample.go;
-  Pages& pages = pages_of(sample.stream, sample.time);
   ThreadMoment moment = moment_of(sample, pages.memory);
   moment.note = pages.note;
-  walk(sample, processes_.target(sample.who.pid, sample.who.tid),
+  walk(sample, process,
        {go.stack_low, go.stack_high, go.parked_pc, go.parked_sp, go.parked_link, go.system_sp}, moment);
   if (sample.hintable_top != 0) hint_at_top(sample);
   return stack_;
@@ -97,7 +115,7 @@ const Stack& StackReader::read(const sample_record& sample, Bytes stack,
 }
 
 const Stack& StackReader::read_still(const sample_record& thread) {
-  Process& process = processes_.target(thread.who.pid, thread.who.tid);
+  Process& process = process_of(thread);
   StillMemory memory(static_cast<pid_t>(thread.who.tid));
   ThreadMoment moment = moment_of(thread, memory);
   moment.is_still = true;
@@ -139,8 +157,6 @@ const Stack& StackReader::walk(const sample_record& sample, Process& process, co
   stack_.call_argument = call_argument_of(sample);
   add_kernel_frames(sample);
 
-  if (process.runtime || process.telemetry.has_thread_context())
-    managed_.insert(static_cast<pid_t>(sample.who.pid));
   trace_.frames.clear();
   stack_.cut_by = nullptr;
   if (sample.user_side == USER_SIDE_PRESENT) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "node-agent/elf/elf_file.h"
 #include "node-agent/unwind/instruction.h"
@@ -10,6 +11,14 @@ namespace podprof::agent {
 // The code of one function of a runtime, such as its interpreter's loop. Addresses are the file's.
 class FunctionCode {
  public:
+  // An address that an instruction names.
+  struct Reference {
+    enum class Kind : uint8_t { kCall, kJump, kLoad, kAddress };
+    Kind kind;
+    uint64_t from;
+    uint64_t to;  // 0 for a call through a pointer
+  };
+
   FunctionCode() = default;
   // Empty if the file has no such function.
   static FunctionCode exported(const ElfFile& elf, std::string_view name);
@@ -17,7 +26,9 @@ class FunctionCode {
 
   [[nodiscard]] uint64_t size() const { return hot_.size; }
   [[nodiscard]] bool holds(uint64_t address) const { return hot_.holds(address) || cold_.holds(address); }
-  // Visits its instructions until `visit` returns true.
+  // In the order of its code. Jumps on a condition are left out.
+  [[nodiscard]] std::vector<Reference> references() const;
+  // Visits its instructions until `visit` returns true. For x86-64.
   void search(const std::function<bool(const Instruction&)>& visit) const;
 
  private:
@@ -29,6 +40,8 @@ class FunctionCode {
   };
 
   FunctionCode(const ElfFile& elf, Part hot);
+
+  [[nodiscard]] std::vector<Reference> arm64_references() const;
 
   const ElfFile* elf_ = nullptr;
   Part hot_;

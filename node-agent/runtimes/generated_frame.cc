@@ -46,6 +46,7 @@ bool leads_to_callers(Cursor frame, Memory& stack) {
 }
 
 bool leave_called_code(Cursor& cursor, Memory& stack, uint64_t max_bytes) {
+  if (host_architecture().has_link_register) return false;
   const uint64_t sp = cursor.registers[kSp];
   for (uint64_t slot = sp; slot < sp + max_bytes; slot += kWordBytes) {
     Cursor caller = cursor;

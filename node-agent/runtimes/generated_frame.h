@@ -2,7 +2,7 @@
 
 #include "node-agent/unwind/unwinder.h"
 
-// Leaves generated code that has neither unwind data nor a frame pointer. For x86-64.
+// Leaves generated code that has neither unwind data nor a frame pointer.
 namespace podprof::agent {
 
 [[nodiscard]] bool is_in_generated_code(const Cursor& cursor);
@@ -11,7 +11,7 @@ namespace podprof::agent {
 bool leads_to_callers(Cursor frame, Memory& stack);
 
 // Moves to the first return address within `max_bytes` that follows a call through a pointer, and that leads
-// to further callers.
+// to further callers. False on arm64, where generated code keeps the frame pointer.
 bool leave_called_code(Cursor& cursor, Memory& stack, uint64_t max_bytes);
 
 }  // namespace podprof::agent

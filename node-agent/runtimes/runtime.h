@@ -12,6 +12,7 @@
 #include "node-agent/elf/elf_file.h"
 #include "node-agent/elf/file_root.h"
 #include "node-agent/runtimes/managed_frames.h"
+#include "node-agent/targets/heap_signs.h"
 #include "node-agent/unwind/unwinder.h"
 
 namespace podprof::agent {
@@ -36,6 +37,20 @@ struct ThreadMoment {
   bool is_still = false;  // it has been waiting since before the capture, so `copied` is its live memory
 };
 
+// A virtual thread or a coroutine that is on no thread.
+struct ParkedTask {
+  std::vector<uint64_t> frames;  // ids in the frame table, leaf first
+  double stands_for = 1;         // so many tasks
+  bool is_runnable = false;
+  const char* cut_by = nullptr;  // the reason for which it lacks its root, if so
+};
+
+struct TaskSearch {
+  std::span<const ElfFile* const> files;  // all that the process has loaded
+  size_t wanted = 0;                      // of more tasks than about so many, a sample is taken
+  uint64_t random = 0;
+};
+
 // A managed runtime in one process. Its memory is untrusted and changes at any time: a bad read gives an
 // unnamed frame or a cut stack, both of which the profile's quality counts. For one thread.
 //
@@ -50,6 +65,11 @@ class Runtime : public FrameStepper {
   virtual void finish(Backtrace& /*trace*/) {}
   // The name that the runtime has for the sample's thread, where it knows better than the kernel.
   virtual std::string_view thread_name() { return {}; }
+
+  // Those of this moment. An error of the kind kRetry says that the moment was a bad one.
+  virtual Result<std::vector<ParkedTask>> parked_tasks(const TaskSearch& /*search*/) { return {}; }
+  // With the counts since the last call.
+  virtual std::optional<HeapSigns> read_heap() { return std::nullopt; }
 
   // Asked once it is made, and again after each batch of its samples.
   virtual runtime_process bpf_reader() { return {}; }
@@ -75,6 +95,8 @@ struct RuntimeKind {
   Result<std::unique_ptr<Runtime>> (*attach)(const RuntimeHost& host);
   // For a runtime with a heap of its own: whether alloc should probe the function with this symbol, and how.
   std::optional<size_argument> (*allocation_size)(std::string_view symbol) = nullptr;
+  bool has_tasks = false;  // that `parked_tasks` can find
+  bool is_read_on_arm64 = true;
 };
 
 }  // namespace podprof::agent

@@ -12,6 +12,7 @@ std::optional<TargetProcess> TargetProcess::find(ProcessTable& processes, pid_t 
   const pid_t inner = inner_pid(pid);
   if (inner == 0 || !is_live_thread(tid)) return std::nullopt;
   Process& process = processes.target(pid, tid);
+  process.target = target;
   return TargetProcess{pid,
                        tid,
                        &process,

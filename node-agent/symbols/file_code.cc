@@ -4,10 +4,33 @@
 
 namespace podprof::agent {
 
-void SavedNames::save(std::span<const uint64_t> addresses) {
-  const std::shared_ptr<CodeSource> source = source_.lock();
+void SavedNames::add_source(const std::shared_ptr<CodeSource>& source) {
+  const std::lock_guard lock(mutex_);
+  sources_.push_back(source);
+}
+
+bool SavedNames::remove_source(const std::shared_ptr<CodeSource>& source) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(sources_, [&](const auto& each) { return each.expired() || each.lock() == source; });
+  if (!sources_.empty()) return true;
+  std::erase_if(leaving_, std::mem_fn(&std::weak_ptr<CodeSource>::expired));
+  leaving_.push_back(source);
+  return false;
+}
+
+std::shared_ptr<CodeSource> SavedNames::live_source() {
+  const std::lock_guard lock(mutex_);
+  for (const auto* list : {&sources_, &leaving_}) {
+    for (const std::weak_ptr<CodeSource>& each : *list) {
+      if (std::shared_ptr<CodeSource> source = each.lock()) return source;
+    }
+  }
+  return nullptr;
+}
+
+void SavedNames::save(CodeSource& source, std::span<const uint64_t> addresses) {
   auto address = addresses.begin();
-  source->name(addresses, [&](FrameName name) {
+  source.name(addresses, [&](FrameName name) {
     const std::lock_guard lock(mutex_);
     for (SourceLine& line : name.lines) {
       line.function = strings_[strings_.intern(line.function)];
@@ -18,7 +41,7 @@ void SavedNames::save(std::span<const uint64_t> addresses) {
 }
 
 void SavedNames::name(std::span<const uint64_t> addresses, const Sink& sink) {
-  if (const std::shared_ptr<CodeSource> source = source_.lock()) {
+  if (const std::shared_ptr<CodeSource> source = live_source()) {
     source->name(addresses, sink);
     return;
   }

@@ -92,6 +92,11 @@ Result<LocatedTarget> TargetSet::locate(const Target& target,
   return active;
 }
 
+const Labels* TargetSet::labels_of(uint32_t id) const {
+  const auto found = active_.find(id);
+  return found == active_.end() ? nullptr : &found->second.target.labels;
+}
+
 std::set<pid_t> TargetSet::processes() const {
   std::set<pid_t> pids;
   for (const auto& [pid, id] : members()) pids.insert(pid);

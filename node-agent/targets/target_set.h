@@ -49,6 +49,8 @@ class TargetSet {
   std::vector<std::optional<Error>> replace(const std::vector<Target>& targets, const Prepare& prepare);
   // Those of the present targets and of the ones removed since the last call.
   std::map<uint32_t, Labels> take_labels();
+  // None unless it is a present target.
+  [[nodiscard]] const Labels* labels_of(uint32_t id) const;
   [[nodiscard]] std::set<pid_t> processes() const;
   // The same, each with its target's number. That has IN_FOLLOWED_POD if its container is not known yet.
   [[nodiscard]] std::map<pid_t, uint32_t> members() const;

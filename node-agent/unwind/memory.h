@@ -34,6 +34,7 @@ class CopiedMemory final : public Memory {
  public:
   void add(uint64_t address, Bytes bytes);
   void clear();
+  [[nodiscard]] size_t size() const { return bytes_.size(); }
   bool read_into(uint64_t address, std::span<char> out) override;
 
  private:

@@ -1,6 +1,7 @@
 #include "node-agent/unwind/rule_table.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "node-agent/unwind/fibers.h"
 #include "node-agent/unwind/frame_program.h"
@@ -29,11 +30,25 @@ const Rule& RuleTable::rule_from_code_at(uint64_t address, bool after_call) {
 
 const Rule& RuleTable::cached(uint64_t address, bool after_call, bool from_code) {
   const uint64_t key = address << 2 | (from_code ? 2 : 0) | (after_call ? 1 : 0);
-  if (const auto known = rules_.find(key); known != rules_.end()) return known->second;
-  if (rules_.size() == kMaxRules) rules_.clear();
-  Rule rule =
+  for (Cache* cache : {shared_.get(), &own_}) {
+    const std::shared_lock lock(cache->mutex);
+    if (const auto known = cache->rules.find(key); known != cache->rules.end()) return known->second;
+  }
+  thread_local Rule latest;
+  latest =
       from_code ? architecture_.rule_from_code(elf_, address, after_call) : work_out(address, after_call);
-  return rules_.emplace(key, std::move(rule)).first->second;
+  Cache& cache = latest.expressions.empty() ? *shared_ : own_;
+  const std::lock_guard lock(cache.mutex);
+  return cache.rules.size() < kMaxRules ? cache.rules.try_emplace(key, latest).first->second : latest;
+}
+
+void RuleTable::clear() {
+  shared_->rules.clear();
+  own_.rules.clear();
+}
+
+void RuleTable::clear_if_full() {
+  if (std::max(shared_->rules.size(), own_.rules.size()) >= kMaxRules) clear();
 }
 
 bool RuleTable::can_return_to(uint64_t address) const {

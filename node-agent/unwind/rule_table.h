@@ -3,7 +3,9 @@
 #include <absl/container/node_hash_map.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <shared_mutex>
 
 #include "node-agent/unwind/architecture.h"
 #include "node-agent/unwind/frame_table.h"
@@ -11,21 +13,30 @@
 
 namespace podprof::agent {
 
-// The unwind rules of one file, worked out for each address as it is first met. For one thread.
+// The unwind rules of one file, worked out for each address as it is first met. Several threads may ask for
+// rules at once. The other methods wait for none of them.
 class RuleTable {
  public:
+  struct Cache {
+    std::shared_mutex mutex;
+    absl::node_hash_map<uint64_t, Rule> rules;
+  };
   // A language runtime's rule for an address that it owns.
   using RuntimeRules = std::function<std::optional<Rule>(uint64_t address)>;
 
   RuleTable(const ElfFile& elf, const FrameTable& frames, RuntimeRules runtime = {});
 
   [[nodiscard]] const ElfFile& elf() const { return elf_; }
-  // `after_call` says that `address` is a return address. The rule is valid until the next call.
+  // `after_call` says that `address` is a return address. The rule is valid until the thread's next call.
   const Rule& rule_at(uint64_t address, bool after_call);
   // The same from the instructions alone, for where the unwind data proves wrong.
   const Rule& rule_from_code_at(uint64_t address, bool after_call);
   [[nodiscard]] bool can_return_to(uint64_t address) const;
-  void clear() { rules_.clear(); }
+  void clear();
+  void clear_if_full();
+  [[nodiscard]] const std::shared_ptr<Cache>& cache() const { return shared_; }
+  // That of another copy of the same file.
+  void use_cache(std::shared_ptr<Cache> cache) { shared_ = std::move(cache); }
 
  private:
   const Rule& cached(uint64_t address, bool after_call, bool from_code);
@@ -37,7 +48,8 @@ class RuleTable {
   const FrameTable& frames_;
   RuntimeRules runtime_;
   bool is_greenlet_library_;
-  absl::node_hash_map<uint64_t, Rule> rules_;
+  std::shared_ptr<Cache> shared_ = std::make_shared<Cache>();
+  Cache own_;  // for the rules that point into the file
 };
 
 }  // namespace podprof::agent

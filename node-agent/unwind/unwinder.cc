@@ -95,7 +95,7 @@ class Walk {
       cursor_.registers[kFp] = memory_.read_word(slot - kWordBytes).value_or(0);
       cursor_.registers[kSp] = slot + kWordBytes;
       cursor_.after_call = true;
-      sp_is_low_ = architecture_.has_link_register;
+      cursor_.sp_is_low = architecture_.has_link_register;
       has_guessed_ = true;
       callee_.reset();
       if (walk(attempt, attempt_folder, kMaxSteps) == StackEnd::kRoot) {
@@ -126,7 +126,7 @@ class Walk {
     const Rule& rule = in_file ? code->rules->rule_at(code->address + back, cursor_.after_call) : kUnknown;
     if (rule.follows_no_call && callee_) return doubt_return(trace, true);
     callee_.reset();
-    if (std::exchange(sp_is_low_, false)) find_sp(rule);
+    if (std::exchange(cursor_.sp_is_low, false)) find_sp(rule);
     if (!rule.hidden) trace.frames.push_back({rule.no_call ? pc : pc - back, cursor_.registers[kSp]});
     if (in_file && rule.kind == Kind::kFrame && !rule.inferred) return follow_unwind_data(rule, *code);
     return step(rule, in_file);
@@ -243,7 +243,7 @@ class Walk {
 
   bool try_frame_pointer(bool may_change_stack) {
     if (!try_follow(Rule::frame_pointer(), may_change_stack)) return false;
-    sp_is_low_ = architecture_.has_link_register;
+    cursor_.sp_is_low = architecture_.has_link_register;
     if (architecture_.has_link_register) cursor_.registers[kLink] = kLostValue;
     return true;
   }
@@ -305,7 +305,6 @@ class Walk {
   bool code_agrees_ = false;      // with the unwind data on where that frame ends
   bool has_guessed_ = false;
   size_t confirmed_at_step_ = 0;
-  bool sp_is_low_ = false;  // the last step knew only a bound for it
 };
 
 }  // namespace

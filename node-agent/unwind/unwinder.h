@@ -72,6 +72,7 @@ struct Cursor {
   bool after_call =
       false;  // its address is a return address, which the leaf's and an interrupted one's is not
   const CodeMap* code = nullptr;
+  bool sp_is_low = false;  // the last step knew only a bound for it
 };
 
 // Knows frames that no file describes, such as a JIT's.

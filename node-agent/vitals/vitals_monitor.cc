@@ -21,6 +21,13 @@ VitalSigns between(const VitalSigns& before, const VitalSigns& reading) {
   return after;
 }
 
+void add_heap(const HeapSigns& heap, VitalSigns& signs) {
+  signs.heap_used_bytes = heap.used_bytes;
+  signs.heap_capacity_bytes = heap.capacity_bytes;
+  signs.collections = heap.collections;
+  signs.pause_nanos = heap.pause_nanos;
+}
+
 }  // namespace
 
 void VitalsMonitor::follow(const std::string& id, const Labels& labels, CgroupFiles files, int64_t now) {
@@ -34,7 +41,7 @@ void VitalsMonitor::keep_only(const std::set<std::string>& ids) {
   std::erase_if(followed_, [&](const auto& entry) { return !ids.contains(entry.first); });
 }
 
-std::vector<ContainerReading> VitalsMonitor::read(int64_t now) {
+std::vector<ContainerReading> VitalsMonitor::read(int64_t now, const HeapsByLabels& heaps) {
   std::vector<ContainerReading> readings;
   for (auto& [id, container] : followed_) {
     std::optional<CgroupCounters> counters = container.files.read();
@@ -42,8 +49,10 @@ std::vector<ContainerReading> VitalsMonitor::read(int64_t now) {
     counters->time_nanos = now;
     const CgroupCounters before = std::exchange(container.last, *counters);
     if (now <= before.time_nanos) continue;  // the clock was set back
-    const ContainerReading& reading = readings.emplace_back(ContainerReading{
+    ContainerReading& reading = readings.emplace_back(ContainerReading{
         id, between(before, *counters), std::max<int64_t>(counters->oom_kills - before.oom_kills, 0)});
+    if (const auto heap = heaps.find(container.labels); heap != heaps.end())
+      add_heap(heap->second, reading.signs);
     vitals_of(id, container.labels).readings.push_back(reading.signs);
     if (reading.oom_kills > 0)
       add_event(id, container.labels, {now, profile::ContainerEvent::Kind::kOomKill});

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "node-agent/targets/target.h"
+#include "node-agent/targets/heap_signs.h"
 #include "node-agent/vitals/cgroup_files.h"
 
 namespace podprof::agent {
@@ -26,7 +26,7 @@ class VitalsMonitor {
   void keep_only(const std::set<std::string>& ids);
 
   // What each has done since the last call.
-  std::vector<ContainerReading> read(int64_t now);
+  std::vector<ContainerReading> read(int64_t now, const HeapsByLabels& heaps = {});
   void add_event(const std::string& id, const Labels& labels, profile::ContainerEvent event);
   // Ends the window.
   std::vector<profile::ContainerVitals> take();

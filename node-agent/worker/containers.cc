@@ -65,9 +65,9 @@ Time Containers::next_reading() const {
   return vitals_.follows_any() ? last_reading_ + kReadingInterval : Time::max();
 }
 
-void Containers::read(Time now) {
+void Containers::read(Time now, const HeapsByLabels& heaps) {
   last_reading_ = now;
-  for (ContainerReading& reading : vitals_.read(nanos_of(now))) {
+  for (ContainerReading& reading : vitals_.read(nanos_of(now), heaps)) {
     if (reading.oom_kills > 0) known_[reading.id].last_oom_kill = now;
     readings_.push_back(std::move(reading));
   }

@@ -25,7 +25,7 @@ class Containers {
       const std::map<uint32_t, FoundContainer>& found) const;
 
   [[nodiscard]] kube::Time next_reading() const;
-  void read(kube::Time now);
+  void read(kube::Time now, const HeapsByLabels& heaps = {});
   // Those since the last call.
   std::vector<ContainerReading> take_readings() { return std::exchange(readings_, {}); }
   void add_firing(const api::Firing& firing);

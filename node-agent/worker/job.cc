@@ -12,6 +12,8 @@ CaptureOptions options_for(const api::NodeCapture& capture, const WorkerOptions&
   options.use_debuginfod = std::ranges::any_of(worker.debuginfod_namespaces, [&](const std::string& ns) {
     return ns == "*" || ns == capture.spec.session.ns;
   });
+  // Only there can a session reach into other namespaces.
+  options.is_one_tenant = capture.spec.session.ns != worker.install_namespace;
   return options;
 }
 

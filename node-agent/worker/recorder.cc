@@ -9,6 +9,11 @@ namespace {
 // How long after a container starts its pod's status may take to reach the agent.
 constexpr Duration kStatusDelay = std::chrono::seconds(5);
 
+// The rest is room for what comes until the next look, and while the window before is named.
+constexpr double kFullnessToCut = 0.5;
+// Longer than between two readings of vital signs, so that it seldom takes a wake-up of its own.
+constexpr auto kFullnessInterval = std::chrono::milliseconds(1500);
+
 void move_edges(profile::Profile& profile, std::optional<kube::Time> start, std::optional<kube::Time> end) {
   const auto nanos = [](kube::Time time) { return Duration(time.time_since_epoch()).count(); };
   const int64_t last = end ? nanos(*end) : profile.time_nanos + profile.duration_nanos;
@@ -35,12 +40,15 @@ void Recorder::run(const std::stop_token& stop) {
     if (!inputs) break;
     const kube::Time now = kube::now();
     containers_.learn(inputs->spec);
-    if (now >= containers_.next_reading()) containers_.read(now);
+    if (now >= containers_.next_reading())
+      containers_.read(now, capture_ ? capture_->read_heaps() : HeapsByLabels());
     TriggerJudge::Verdict verdict = judge_triggers(*inputs, now);
+    inputs->cut_now |= capture_ && capture_->fullness() > kFullnessToCut;
     perform_all(machine_.update(*std::move(inputs), kube::now()));
     publish(std::move(verdict));
     if (machine_.progress().has_stopped()) break;
     const kube::Time deadline = std::min({machine_.deadline(), containers_.next_reading(),
+                                          capture_ ? now + kFullnessInterval : kube::Time::max(),
                                           firing_ends_.empty() ? kube::Time::max() : *firing_ends_.begin()});
     shared_.wait(deadline, stop, [&known = machine_.inputs()](const JobState& state) {
       return state.uploader_done || state.role != known.role || state.spec != known.spec ||
@@ -156,7 +164,7 @@ Effects Recorder::perform(const effect::DiscardWindow& /*discard*/) {
 }
 
 Effects Recorder::perform(const effect::SpoolWindow& spool) {
-  containers_.read(kube::now());
+  containers_.read(kube::now(), capture_->read_heaps());
   Window window = capture_->cut(std::bind_front(&Recorder::await_labels, this));
   std::ranges::move(containers_.take_vitals(), std::back_inserter(window.profile.vitals));
   move_edges(window.profile, spool.start, spool.end);

@@ -63,7 +63,7 @@ class RecorderMachine {
     api::CaptureStatus earlier;  // the last that other agents reported
     Role role = Role::kStandby;
     kube::Time first_spooled;  // the start of the oldest window in the spool
-    bool cut_now = false;      // a flight recorder wants what has been recorded
+    bool cut_now = false;      // the window is filling up, or a flight recorder wants it
   };
 
   // Call when an input has changed, and at the deadline.

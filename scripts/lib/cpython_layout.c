@@ -8,6 +8,7 @@
 #include <internal/pycore_runtime.h>
 // clang-format on
 #if PY_MINOR_VERSION >= 14
+#include <internal/pycore_frame.h>
 #include <internal/pycore_interpframe_structs.h>
 #elif PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
@@ -97,5 +98,13 @@ int main(void) {
   VALUE(text_kind_shift, kind_shift());
   VALUE(text_ascii_data, sizeof(PyASCIIObject));
   VALUE(text_other_data, sizeof(PyCompactUnicodeObject));
+#if PY_MINOR_VERSION >= 14
+  printf("}, {\n");
+  PUBLISHED(frame, gen_object.gi_iframe);
+  PUBLISHED(state, gen_object.gi_frame_state);
+  PUBLISHED(stack_pointer, interpreter_frame.stackpointer);
+  VALUE(first_suspended, FRAME_SUSPENDED);
+  VALUE(executing, FRAME_EXECUTING);
+#endif
   printf("}},\n");
 }

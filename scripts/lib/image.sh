@@ -22,6 +22,7 @@ list_foreign_libraries() {
     sed -n 's/.*\(interpreter: \|(NEEDED).*\[\)\(.*\)\]$/\2/p' | sort -u); do
     [[ $name != ld-linux* ]] || continue # It is the interpreter too, which goes by its whole path.
     for path in {,{,/usr}/lib/aarch64-linux-gnu/}"$name" ''; do [[ $path != /* || ! -e $sysroot$path ]] || break; done
+    [[ -n $path || $name != *.so ]] || continue # One with no version is the program's own, and lies beside it.
     [[ -n $path ]] || die "a library is missing: $name"
     [[ -z ${listed[$path]-} ]] || continue
     listed[$path]=yes

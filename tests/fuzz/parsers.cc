@@ -3,6 +3,8 @@
 #include "common/profile/pprof.h"
 #include "explorer/formats/foreign.h"
 #include "node-agent/processes/address_space.h"
+#include "node-agent/runtimes/hotspot/heap_counters.h"
+#include "node-agent/runtimes/v8/source_map.h"
 #include "node-agent/symbols/demangle.h"
 #include "node-agent/symbols/perf_map.h"
 #include "node-agent/unwind/architecture.h"
@@ -82,6 +84,13 @@ size_t parse_perf_map(Bytes text) {
   return named;
 }
 
+size_t parse_source_map(Bytes text) {
+  const std::optional<agent::v8::SourceMap> map = agent::v8::SourceMap::parse(text, "/app/dist/main.js");
+  size_t found = 0;
+  for (int32_t line = 0; map && line < 4; ++line) found += map->find(line, line).has_value() ? 1 : 0;
+  return found;
+}
+
 // What is accepted can be written again.
 size_t written(const Result<profile::Profile>& decoded) {
   return decoded ? profile::encode_pprof(*decoded).size() : 0;
@@ -103,6 +112,8 @@ size_t parse(std::string_view input) {
     case kJfr: return written(formats::read_jfr(bytes));
     case kJsonProfile: return written(formats::read_json_profile(bytes));
     case kPerfScript: return formats::is_perf_script(bytes) ? written(formats::read_perf_script(bytes)) : 0;
+    case kSourceMap: return parse_source_map(bytes);
+    case kJvmCounters: return agent::hotspot::parse_heap_counters(bytes) ? 1 : 0;
     default: return agent::demangle(bytes) != bytes ? 1 : 0;
   }
   // clang-format on

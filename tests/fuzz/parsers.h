@@ -19,11 +19,13 @@ enum Parser : char {
   kJfr,
   kJsonProfile,
   kPerfScript,
+  kSourceMap,
+  kJvmCounters,
   kParsers
 };
 constexpr std::array<std::string_view, kParsers> kParserNames = {
-    "elf",   "frame-program", "expression", "maps",         "perf-map",
-    "pprof", "demangler",     "jfr",        "json-profile", "perf-script"};
+    "elf",       "frame-program", "expression",   "maps",        "perf-map",   "pprof",
+    "demangler", "jfr",           "json-profile", "perf-script", "source-map", "jvm-counters"};
 
 // Returns how many things the parser understood. No input may make it crash or hang.
 size_t parse(std::string_view input);

@@ -103,6 +103,20 @@ std::string tiny_recording() {
   return header + "\0\0\0\1"s + records;
 }
 
+// Each entry is a header, a name of up to 43 bytes, and a long.
+std::string jvm_counters() {
+  const auto bytes_of = [](const auto& value) {
+    return std::string(reinterpret_cast<const char*>(&value), sizeof(value));
+  };
+  std::string region = std::string(24, '\0') + bytes_of(uint64_t{32});
+  for (std::string name : {"sun.os.hrt.frequency", "sun.gc.generation.0.capacity",
+                           "sun.gc.generation.0.space.0.used", "sun.gc.collector.0.time"}) {
+    name.resize(44);
+    region += bytes_of(std::array<uint32_t, 5>{72, 20, 0, 'J', 64}) + name + bytes_of(int64_t{1000});
+  }
+  return region;
+}
+
 constexpr const char* kCpuProfile =
     R"({"nodes":[{"id":1,"callFrame":{"functionName":"root"},"children":[2]},{"id":2,"callFrame":)"
     R"({"functionName":"f","url":"file:///a.js","lineNumber":3},"positionTicks":[{"line":5,"ticks":2}]}],)"
@@ -133,6 +147,9 @@ std::vector<std::string> fuzz_seeds() {
       seed(kJsonProfile, kCpuProfile),
       seed(kJsonProfile, kSpeedscope),
       seed(kPerfScript, kPerfOutput),
+      seed(kSourceMap,
+           R"({"sourceRoot":"..","sources":["a.ts",null],"names":["f"],"mappings":"AAAA,gBAACA;C,CCgBD"})"),
+      seed(kJvmCounters, jvm_counters()),
       seed(kDemangler, "_ZNSt6vectorIiSaIiEE9push_backERKi"),
       seed(kDemangler, "_RNvCs1234_4shop9check_out"),
   };

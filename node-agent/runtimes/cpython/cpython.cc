@@ -1,7 +1,11 @@
 #include "node-agent/runtimes/cpython/cpython.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "common/reasons/capture.h"
+#include "node-agent/runtimes/cpython/asyncio_tasks.h"
 #include "node-agent/runtimes/cpython/code_names.h"
 #include "node-agent/runtimes/cpython/frames.h"
 #include "node-agent/runtimes/cpython/generated_code.h"
@@ -14,7 +18,7 @@ namespace {
 class CPython final : public Runtime {
  public:
   CPython(const RuntimeHost& host, const Build& build)
-      : build_(build), names_(host, build), loop_(host.elf, host.bias) {}
+      : memory_(host.memory), build_(build), names_(host, build), loop_(host.elf, host.bias) {}
 
   // Before 3.11 each Python call takes several C frames.
   [[nodiscard]] size_t max_frames() const override { return 4 * kMaxFrames; }
@@ -42,9 +46,10 @@ class CPython final : public Runtime {
     std::ranges::sort(hosts_);
   }
 
-  // Its generated code gets no frame, so that a function looks the same however it is run.
+  // Its generated code gets no frame, so that a function looks the same however it is run. On arm64 that
+  // code keeps the frame pointer, and needs no help.
   Step step(Cursor& cursor, Backtrace& trace) override {
-    if (build_.minor_version < 12) return Step::kNotMine;
+    if (build_.minor_version < 12 || host_architecture().has_link_register) return Step::kNotMine;
     const std::optional<CodeMap::Code> code = cursor.code->find_code(cursor.registers[kPc]);
     if (!code || code->rules != nullptr) return Step::kNotMine;
     const bool called_loop = !trace.frames.empty() && loop_.holds(trace.frames.back().address);
@@ -69,6 +74,17 @@ class CPython final : public Runtime {
     weave(frames_, trace);
     if (is_whole && lacks_frames) trace.end = StackEnd::kLanguageFramesMissing;
     if (is_whole && is_cut()) trace.end = StackEnd::kTooDeep;
+  }
+
+  Result<std::vector<ParkedTask>> parked_tasks(const TaskSearch& search) override {
+    if (build_.minor_version < 14) {
+      return Error{reason::kTasksNotRead,
+                   fmt::format("asyncio's tasks are read from CPython 3.14 on, and this is 3.{}",
+                               build_.minor_version),
+                   "off-cpu shows what its threads wait for"};
+    }
+    if (!tasks_) tasks_.emplace(memory_, build_, names_);
+    return tasks_->parked(search);
   }
 
   runtime_process bpf_reader() override { return with_layout(READER_CPYTHON, build_.layout); }
@@ -116,9 +132,11 @@ class CPython final : public Runtime {
     return entries_.back().code == 0 ? entries_.back().detail == CPYTHON_CUT : frames_name_their_hosts();
   }
 
+  Memory& memory_;
   const Build build_;
   CodeNames names_;
   InterpreterLoop loop_;
+  std::optional<AsyncioTasks> tasks_;
   Memory* stack_ = nullptr;
   std::vector<cpython_entry> entries_;
   uint32_t states_ = 0;          // 0 in a process with one interpreter

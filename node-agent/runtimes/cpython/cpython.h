@@ -6,6 +6,10 @@ namespace podprof::agent::cpython {
 
 Result<std::unique_ptr<Runtime>> attach(const RuntimeHost& host);
 
-inline constexpr RuntimeKind kKind{"python", "PyEval_EvalCode", profile::FrameType::kPython, attach};
+inline constexpr RuntimeKind kKind{.name = "python",
+                                   .marker = "PyEval_EvalCode",
+                                   .frame_type = profile::FrameType::kPython,
+                                   .attach = attach,
+                                   .has_tasks = true};
 
 }  // namespace podprof::agent::cpython

@@ -17,12 +17,9 @@ bool read_state(const cpython_layout& at, uint64_t frame, uint64_t cframe, Memor
       entries.push_back({.detail = frame});
       continue;
     }
-    const uint64_t code = word(frame + at.frame_code) & ~uint64_t{CPYTHON_REFERENCE_TAGS};
-    if (word(code + at.code_name) == 0) break;
-    const uint64_t fingerprint = fingerprint_of(at, code, memory);
-    const uint64_t start = at.code_instructions != 0 ? code + at.code_instructions : 0;
-    entries.push_back(
-        {code, fingerprint << 32 | static_cast<uint32_t>(word(frame + at.frame_instruction) - start)});
+    const std::optional<cpython_entry> entry = read_frame(at, frame, memory);
+    if (!entry) break;
+    entries.push_back(*entry);
     if (at.frame_is_entry != 0 && byte(frame + at.frame_is_entry) != 0) {
       entries.push_back({.detail = cframe});
       cframe = word(cframe + at.cframe_previous);
@@ -46,6 +43,15 @@ uint64_t fingerprint_of(const cpython_layout& at, uint64_t code, Memory& memory)
                              word(code + at.code_lines));
 }
 
+std::optional<cpython_entry> read_frame(const cpython_layout& at, uint64_t frame, Memory& memory) {
+  const auto word = [&](uint64_t address) { return memory.read_word(address).value_or(0); };
+  const uint64_t code = word(frame + at.frame_code) & ~uint64_t{CPYTHON_REFERENCE_TAGS};
+  if (word(code + at.code_name) == 0) return std::nullopt;
+  const uint64_t start = at.code_instructions != 0 ? code + at.code_instructions : 0;
+  return cpython_entry{code, fingerprint_of(at, code, memory) << 32 |
+                                 static_cast<uint32_t>(word(frame + at.frame_instruction) - start)};
+}
+
 std::vector<cpython_entry> read_frames(const cpython_layout& at, uint64_t thread_pointer, Memory& memory) {
   const auto word = [&](uint64_t address) { return memory.read_word(address).value_or(0); };
   std::vector<cpython_entry> entries;
@@ -59,7 +65,7 @@ std::vector<cpython_entry> read_frames(const cpython_layout& at, uint64_t thread
       continue;
     }
     const uint64_t state = std::exchange(thread, word(thread + at.thread_next));
-    if (word(state + at.thread_id) != thread_pointer) continue;
+    if (!cpython_is_thread(word(state + at.thread_id), thread_pointer)) continue;
     const uint64_t cframe = word(state + at.thread_frame);
     const uint64_t frame = at.thread_has_cframe != 0 ? word(cframe + at.cframe_frame) : cframe;
     if (frame == 0) continue;

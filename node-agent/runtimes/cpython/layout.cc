@@ -64,13 +64,17 @@ Result<Build> build_of(const ElfFile& elf, uint64_t bias) {
   });
   if (!symbol || known == kBuilds.end()) {
     return unsupported_runtime("CPython", minor == 0 ? "3.8 or older" : fmt::format("3.{}", minor),
-                               "3.9 to 3.14");
+                               "3.9 to 3.15");
   }
   Build build = *known;
   build.layout.runtime = symbol->st_value + bias;
   take_published(runtime, build.layout);
+  for (uint16_t* offset :
+       {&build.coroutines.frame, &build.coroutines.state, &build.coroutines.stack_pointer}) {
+    if (*offset >= kPublishedAt) *offset = read_at<uint16_t>(runtime, *offset - kPublishedAt);
+  }
   if (!suits_reader(build.layout))
-    return unsupported_runtime("CPython", fmt::format("3.{} with an unusual layout", minor), "3.9 to 3.14");
+    return unsupported_runtime("CPython", fmt::format("3.{} with an unusual layout", minor), "3.9 to 3.15");
   return build;
 }
 

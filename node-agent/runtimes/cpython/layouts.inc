@@ -34,7 +34,16 @@
   .frame_instruction = kPublishedAt + 272, .frame_owner = kPublishedAt + 288, .code_name = kPublishedAt + 336,
   .code_file = kPublishedAt + 320, .code_lines = kPublishedAt + 344, .code_first_line = kPublishedAt + 352,
   .code_instructions = kPublishedAt + 384, .bytes_size = 16, .bytes_data = 32, .text_length = 16, .text_state =
-  32, .text_kind_shift = 2, .text_ascii_data = 40, .text_other_data = 56, }},
+  32, .text_kind_shift = 2, .text_ascii_data = 40, .text_other_data = 56, }, { .frame = kPublishedAt + 680,
+  .state = kPublishedAt + 688, .stack_pointer = kPublishedAt + 296, .first_suspended = -2, .executing = 0, }},
+{15, false, { .runtime_interpreters = kPublishedAt + 40, .interpreter_next = kPublishedAt + 64,
+  .interpreter_threads = kPublishedAt + 72, .thread_next = kPublishedAt + 192, .thread_id = kPublishedAt + 240,
+  .thread_frame = kPublishedAt + 208, .frame_previous = kPublishedAt + 320, .frame_code = kPublishedAt + 328,
+  .frame_instruction = kPublishedAt + 336, .frame_owner = kPublishedAt + 352, .code_name = kPublishedAt + 400,
+  .code_file = kPublishedAt + 384, .code_lines = kPublishedAt + 408, .code_first_line = kPublishedAt + 416,
+  .code_instructions = kPublishedAt + 448, .bytes_size = 16, .bytes_data = 32, .text_length = 16, .text_state =
+  32, .text_kind_shift = 2, .text_ascii_data = 40, .text_other_data = 56, }, { .frame = kPublishedAt + 808,
+  .state = kPublishedAt + 816, .stack_pointer = kPublishedAt + 360, .first_suspended = 1, .executing = 4, }},
 {13, true, { .runtime_interpreters = kPublishedAt + 40, .interpreter_next = kPublishedAt + 64,
   .interpreter_threads = kPublishedAt + 72, .thread_next = kPublishedAt + 168, .thread_id = kPublishedAt + 192,
   .thread_frame = kPublishedAt + 184, .frame_previous = kPublishedAt + 232, .frame_code = kPublishedAt + 240,
@@ -48,4 +57,5 @@
   .frame_instruction = kPublishedAt + 272, .frame_owner = kPublishedAt + 288, .code_name = kPublishedAt + 336,
   .code_file = kPublishedAt + 320, .code_lines = kPublishedAt + 344, .code_first_line = kPublishedAt + 352,
   .code_instructions = kPublishedAt + 384, .bytes_size = 32, .bytes_data = 48, .text_length = 32, .text_state =
-  48, .text_kind_shift = 8, .text_ascii_data = 56, .text_other_data = 72, }},
+  48, .text_kind_shift = 8, .text_ascii_data = 56, .text_other_data = 72, }, { .frame = kPublishedAt + 680,
+  .state = kPublishedAt + 688, .stack_pointer = kPublishedAt + 296, .first_suspended = -2, .executing = 0, }},

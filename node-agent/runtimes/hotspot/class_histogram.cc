@@ -234,6 +234,8 @@ Result<ClassHistogram> read_class_histogram(const RuntimeHost& host) {
   if (host.memory.read_word(tables.find(kCallStubReturn).value_or(0)).value_or(0) == 0)
     return ClassHistogram{};
   PODPROF_ASSIGN(const Layout layout, read_layout(tables, host.memory));
+  if (layout.jdk == 7)
+    return Error{reason::kHeapNotRead, "the Java heap is read from JDK 8 on", "use the type growth"};
   const ObjectFormat format = read_format(tables, host.memory);
   for (int attempt = 1;; ++attempt) {
     PODPROF_ASSIGN(std::vector<HeapSpace> spaces, find_heap_spaces(tables, host.memory));

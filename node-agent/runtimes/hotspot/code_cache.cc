@@ -126,8 +126,11 @@ std::string CodeCache::read_header(uint64_t start) const {
 uint64_t CodeCache::identity_in(Bytes header, Kind kind) const {
   const uint64_t compile_id =
       kind == Kind::kMethod ? read_at<uint32_t>(header, layout_.nmethod.compile_id) : 0;
+  // JDK 7's collector moves methods.
+  const uint64_t method =
+      kind == Kind::kMethod && layout_.jdk == 7 ? read_at<uint64_t>(header, layout_.nmethod.method) : 0;
   return (compile_id << 32 | read_at<uint32_t>(header, layout_.blob.size)) ^
-         read_at<uint64_t>(header, layout_.blob.name);
+         read_at<uint64_t>(header, layout_.blob.name) ^ method;
 }
 
 bool CodeCache::is_unchanged(const Blob& blob) {
@@ -145,7 +148,7 @@ std::unique_ptr<Blob> CodeCache::read(uint64_t start) {
   blob->first_seen = time_;
   blob->start = start;
   blob->end = start + size;
-  blob->code = layout_.jdk == 8 || layout_.jdk >= 25 ? start + read_at<uint32_t>(header, layout_.blob.code)
+  blob->code = layout_.jdk <= 8 || layout_.jdk >= 25 ? start + read_at<uint32_t>(header, layout_.blob.code)
                                                      : read_at<uint64_t>(header, layout_.blob.code);
   if (blob->code <= start || blob->code >= blob->end) return nullptr;
   if (const auto words = read_at<uint32_t>(header, layout_.blob.frame_words); words < kMaxFrameWords)
@@ -164,7 +167,7 @@ void CodeCache::read_method(Bytes header, Blob& blob) const {
   const auto word = [&](uint64_t field) { return read_at<uint64_t>(header, field); };
   const auto number = [&](uint64_t field) { return read_at<uint32_t>(header, field); };
   // JDK 11 turned some offsets into addresses, and JDK 25 has them as offsets again.
-  const bool has_offsets = layout_.jdk == 8 || layout_.jdk >= 25;
+  const bool has_offsets = layout_.jdk <= 8 || layout_.jdk >= 25;
   const auto address = [&](uint64_t field) { return has_offsets ? blob.start + number(field) : word(field); };
   const auto between = [&](uint64_t low, uint64_t high) {
     return low < high ? host_.memory.read_bytes(low, high - low) : std::string();
@@ -245,7 +248,7 @@ uint64_t CodeCache::id_of_stub(Blob& blob, uint64_t pc) {
 // it is used only if the library has symbols and the entries make sense. The newest comes first.
 void CodeCache::read_routines() {
   constexpr uint64_t kName = 2 * kWordBytes;
-  const uint64_t bounds = (layout_.jdk == 8 ? 4 : 3) * kWordBytes;
+  const uint64_t bounds = (layout_.jdk <= 8 ? 4 : 3) * kWordBytes;
   const uint64_t newest = host_.memory.read_word(variables_.routine_list).value_or(0);
   const uint64_t known = std::exchange(newest_routine_, newest);
   uint64_t next = newest;

@@ -8,7 +8,9 @@
 #include "common/reasons/capture.h"
 #include "node-agent/elf/symbol_table.h"
 #include "node-agent/runtimes/hotspot/frames.h"
+#include "node-agent/runtimes/hotspot/heap_counters.h"
 #include "node-agent/runtimes/hotspot/thread_names.h"
+#include "node-agent/runtimes/hotspot/virtual_threads.h"
 
 namespace podprof::agent::hotspot {
 namespace {
@@ -46,7 +48,24 @@ class HotSpot final : public Runtime {
   }
 
   std::string_view thread_name() override {
-    return frames_ ? thread_names_->find(tid_, frames_->java_thread(), time_) : std::string_view();
+    return thread_names_ ? thread_names_->find(tid_, frames_->java_thread(), time_) : std::string_view();
+  }
+
+  Result<std::vector<ParkedTask>> parked_tasks(const TaskSearch& search) override {
+    if (!frames_ && !refusal_) read_once_started();
+    return virtual_threads_ ? virtual_threads_->parked(search) : std::vector<ParkedTask>();
+  }
+
+  std::optional<HeapSigns> read_heap() override {
+    if (!frames_ && !refusal_) read_once_started();
+    return counters_ ? counters_->read() : std::nullopt;
+  }
+
+  // BPF does not know ZGC's references.
+  runtime_process bpf_reader() override {
+    if (!virtual_threads_ || layout_.objects.coloured_references) return {};
+    const std::optional<hotspot_layout>& places = virtual_threads_->places();
+    return places ? with_layout(READER_HOTSPOT, *places) : runtime_process{};
   }
 
   std::optional<Error> notice() override { return refusal_; }
@@ -68,8 +87,11 @@ class HotSpot final : public Runtime {
       return;
     }
     layout_ = *std::move(layout);
-    frames_.emplace(layout_, host_);
-    thread_names_.emplace(layout_, host_.memory);
+    frames_ = architecture_of(host_.elf).elf_machine == EM_AARCH64 ? arm64_frames(layout_, host_)
+                                                                   : x86_64_frames(layout_, host_);
+    thread_names_.emplace(layout_, host_.memory, objects_);
+    virtual_threads_.emplace(layout_, host_, objects_, *frames_);
+    counters_.emplace(layout_, host_.memory);
   }
 
   const RuntimeHost host_;
@@ -77,8 +99,11 @@ class HotSpot final : public Runtime {
   uint64_t tried_at_ = 0;
   std::optional<Error> refusal_;
   Layout layout_;
-  std::optional<Frames> frames_;
+  Objects objects_{layout_, host_.memory};
+  std::unique_ptr<Frames> frames_;
   std::optional<ThreadNames> thread_names_;
+  std::optional<VirtualThreads> virtual_threads_;
+  std::optional<HeapCounters> counters_;
   std::vector<uint64_t> unread_;  // the stack pointers of generated code that was met without the tables
   uint32_t tid_ = 0;
   uint64_t time_ = 0;

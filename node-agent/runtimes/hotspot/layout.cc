@@ -8,8 +8,8 @@
 namespace podprof::agent::hotspot {
 namespace {
 
-constexpr std::array kKnownJdks{8, 11, 17, 21, 25};
-constexpr std::string_view kKnownJdksInWords = "8, 11, 17, 21 or 25";
+constexpr std::array kKnownJdks{7, 8, 11, 17, 21, 25};
+constexpr std::string_view kKnownJdksInWords = "7, 8, 11, 17, 21 or 25";
 constexpr int kMaxCodeHeaps = 8;
 constexpr uint32_t kMaxSegmentShift = 16;
 constexpr uint64_t kMaxStructBytes = 1024;
@@ -55,7 +55,7 @@ int jdk_of(const VmTables& tables, Finder& find) {
 
 void find_code_heaps(Finder& find, Layout& layout) {
   std::vector<uint64_t> heaps;
-  if (layout.jdk == 8) {
+  if (layout.jdk <= 8) {
     heaps.push_back(find.word(find("CodeCache::_heap")));
   } else {
     const uint64_t list = find.word(find("CodeCache::_heaps"));
@@ -103,7 +103,7 @@ void find_code(Finder& find, Layout& layout) {
   nmethod.scopes = find("CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset");
   nmethod.places = find("nmethod::_scopes_pcs_offset");
   if (layout.jdk < 25) {
-    nmethod.metadata = find("nmethod::_metadata_offset");
+    nmethod.metadata = find(layout.jdk == 7 ? "nmethod::_oops_offset" : "nmethod::_metadata_offset");
     nmethod.places_end = find("nmethod::_dependencies_offset");
     return;
   }
@@ -112,6 +112,24 @@ void find_code(Finder& find, Layout& layout) {
   nmethod.immutable_size = find("nmethod::_immutable_data_size");
   nmethod.mutable_data = find("CodeBlob::_mutable_data");
   nmethod.mutable_size = find("CodeBlob::_mutable_data_size");
+}
+
+// JDK 7 keeps the same things as objects in its permanent generation. A class lies behind an object's header.
+void find_permanent_generation(Finder& find, Layout& layout) {
+  const uint64_t header = find.size_of("klassOopDesc");
+  layout.method = {find("methodOopDesc::_constMethod")};
+  layout.body = {.bytes = find.size_of("constMethodOopDesc"),
+                 .words = find("constMethodOopDesc::_constMethod_size"),
+                 .pool = find("constMethodOopDesc::_constants"),
+                 .flags = find("constMethodOopDesc::_flags"),
+                 .code_size = find("constMethodOopDesc::_code_size"),
+                 .name_index = find("constMethodOopDesc::_name_index"),
+                 .has_lines = find("constMethodOopDesc::_has_linenumber_table")};
+  layout.pool = {.bytes = find.size_of("constantPoolOopDesc"),
+                 .holder = find("constantPoolOopDesc::_pool_holder")};
+  layout.klass = {.name = header + find("Klass::_name"),
+                  .pool = header + find("instanceKlass::_constants"),
+                  .source = header + find("instanceKlass::_source_file_name")};
 }
 
 void find_metadata(Finder& find, Layout& layout) {
@@ -131,7 +149,6 @@ void find_metadata(Finder& find, Layout& layout) {
                   .pool = find("InstanceKlass::_constants"),
                   .source_index = layout.jdk < 17 ? find("InstanceKlass::_source_file_name_index") : 0,
                   .fields = find("InstanceKlass::_fields", "InstanceKlass::_fieldinfo_stream")};
-  layout.symbol = {find("Symbol::_length"), find("Symbol::_body")};
 }
 
 void find_objects(const VmTables& tables, Finder& find, Layout& layout) {
@@ -159,6 +176,18 @@ void find_objects(const VmTables& tables, Finder& find, Layout& layout) {
                        find("CollectedHeap::_is_gc_active", "CollectedHeap::_is_stw_gc_active")};
 }
 
+void find_carriers(Finder& find, Layout& layout) {
+  layout.classes = {
+      .super = find("Klass::_super"),
+      .mirror = find("Klass::_java_mirror"),
+      .layout_helper = find("Klass::_layout_helper"),
+      .loader = find("Klass::_class_loader_data"),
+      .next_of_loader = find("Klass::_next_link"),
+      .first_in_loader = find("ClassLoaderData::_klasses"),
+      .well_known = find("vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]")};
+  layout.carrier = {find("JavaThread::_stack_base", "Thread::_stack_base"), find("JavaThread::_vthread")};
+}
+
 }  // namespace
 
 Result<Layout> read_layout(const VmTables& tables, Memory& memory) {
@@ -172,7 +201,10 @@ Result<Layout> read_layout(const VmTables& tables, Memory& memory) {
   layout.unloads_concurrently = tables.is_on("UseZGC") || tables.is_on("UseShenandoahGC");
   find_code_heaps(find, layout);
   find_code(find, layout);
-  find_metadata(find, layout);
+  layout.jdk == 7 ? find_permanent_generation(find, layout) : find_metadata(find, layout);
+  layout.symbol = {find("Symbol::_length"), find("Symbol::_body")};
+  layout.counters = {tables.find("PerfMemory::_start").value_or(0),
+                     tables.find("PerfMemory::_top").value_or(0)};
   if (!find.missing().empty()) {
     return unsupported_runtime("Java", fmt::format("{} (a build without {})", layout.jdk, find.missing()),
                                kKnownJdksInWords);
@@ -180,6 +212,8 @@ Result<Layout> read_layout(const VmTables& tables, Memory& memory) {
   // Only the names of threads need these, and the kernel has a stand-in for those.
   find_objects(tables, find, layout);
   if (!find.missing().empty()) layout.objects = {};
+  if (layout.jdk >= 21) find_carriers(find, layout);
+  if (!find.missing().empty()) layout.classes = {};
   return layout;
 }
 

@@ -55,6 +55,7 @@ struct Layout {
   } pool{};
   struct {
     uint64_t name, pool, source_index, fields;
+    uint64_t source;  // in JDK 7, in place of the index
   } klass{};
   struct {
     uint64_t length, text;
@@ -74,6 +75,18 @@ struct Layout {
     uint64_t thread_class, string_class;  // the addresses of pointers
     uint64_t is_collecting;               // the address of a flag
   } objects{};
+  // Only in a JDK with virtual threads.
+  struct {
+    uint64_t super, mirror, layout_helper, loader, next_of_loader;
+    uint64_t first_in_loader;  // in a loader's data
+    uint64_t well_known;       // the address of an array of the classes that the JVM itself uses
+  } classes{};
+  struct {
+    uint64_t stack_base, mounted;  // in a thread
+  } carrier{};
+  struct {
+    uint64_t start, top;  // the addresses of pointers
+  } counters{};
 };
 
 // Once this variable is set, the JVM has come far enough for its layout to be read.

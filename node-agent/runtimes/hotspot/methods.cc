@@ -126,7 +126,10 @@ std::shared_ptr<Methods::Class> Methods::class_of(uint64_t pool, uint64_t time) 
   const uint64_t source_index =
       layout_.jdk >= 17 ? current_pool + layout_.pool.source_index : holder + layout_.klass.source_index;
   const std::string file =
-      read_pool_symbol(memory_, layout_, current_pool, memory_.read<uint16_t>(source_index).value_or(0));
+      layout_.jdk == 7
+          ? read_symbol(memory_, layout_, memory_.read_word(holder + layout_.klass.source).value_or(0))
+          : read_pool_symbol(memory_, layout_, current_pool,
+                             memory_.read<uint16_t>(source_index).value_or(0));
   auto fresh = std::make_shared<Class>(Class{
       .holder = holder, .internal_name = name, .name = class_name(name), .file = source_path(name, file)});
   if (known) fresh->freshness.replace(known->freshness);

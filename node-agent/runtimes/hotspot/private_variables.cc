@@ -24,7 +24,7 @@ PrivateVariables find_private_variables(const RuntimeHost& host, const Layout& l
         found.reclaim_counters.push_back(symbol.st_value + host.bias);
     }
   }
-  if (found.reclaim_counters.size() != counters.size() || layout.unloads_concurrently)
+  if (found.reclaim_counters.size() != counters.size() || layout.unloads_concurrently || layout.jdk == 7)
     found.reclaim_counters.clear();
   return found;
 }

@@ -97,8 +97,8 @@ void VmTables::read_flags() {
     return host_.memory.read_word(find(name).value_or(0)).value_or(0);
   };
   const uint64_t stride = find("sizeof " + type).value_or(0);
-  const uint64_t name = find(type + "::_name").value_or(0);
-  const uint64_t address = find(type + "::_addr").value_or(0);
+  const uint64_t name = find(type + "::_name").value_or(find(type + "::name").value_or(0));
+  const uint64_t address = find(type + "::_addr").value_or(find(type + "::addr").value_or(0));
   const uint64_t count = word_at(type + "::numFlags");
   if (stride > kMaxRowBytes || count > kMaxRows) return;
   const std::string rows = host_.memory.read_bytes(word_at(type + "::flags"), count * stride);

@@ -15,12 +15,10 @@ constexpr uint64_t kMaxCalledFrameBytes = 1024;
 
 // An address past the function's prologue.
 uint64_t first_call_in(const FunctionCode& function) {
-  uint64_t address = 0;
-  function.search([&](const Instruction& at) {
-    address = at.address;
-    return at.mnemonic() == ZYDIS_MNEMONIC_CALL;
-  });
-  return address;
+  for (const FunctionCode::Reference& each : function.references()) {
+    if (each.kind == FunctionCode::Reference::Kind::kCall) return each.from;
+  }
+  return 0;
 }
 
 class Php final : public Runtime {

@@ -6,16 +6,16 @@ namespace podprof::agent::ruby {
 namespace {
 
 using Model = ThreadLocal::Model;
+using Kind = FunctionCode::Reference::Kind;
 
 // Where the function's last act is to call another.
 FunctionCode tail_callee(const ElfFile& elf, const FunctionCode& function) {
-  FunctionCode callee;
-  function.search([&](const Instruction& at) {
-    const std::optional<uint64_t> target = at.mnemonic() == ZYDIS_MNEMONIC_JMP ? at.target() : std::nullopt;
-    if (target && !function.holds(*target)) callee = FunctionCode::at(elf, *target);
-    return callee.size() > 0;
-  });
-  return callee;
+  for (const auto& [kind, from, to] : function.references()) {
+    const FunctionCode callee =
+        kind == Kind::kJump && !function.holds(to) ? FunctionCode::at(elf, to) : FunctionCode();
+    if (callee.size() > 0) return callee;
+  }
+  return {};
 }
 
 // From an instruction that refers to the variable's entry in the global offset table.
@@ -66,32 +66,29 @@ FunctionCode find_loop_entry(const ElfFile& elf) {
 FunctionCode find_loop(const ElfFile& elf, const FunctionCode& entry) {
   constexpr uint64_t kLeastBytes = 12 << 10;  // no other callee is half as large
   const FrameTable functions(elf);
-  FunctionCode loop;
-  entry.search([&](const Instruction& at) {
-    const std::optional<uint64_t> target = at.mnemonic() == ZYDIS_MNEMONIC_CALL ? at.target() : std::nullopt;
-    const std::optional<FrameDescription> callee = target ? functions.find(*target) : std::nullopt;
-    if (callee && callee->size >= kLeastBytes) loop = FunctionCode::at(elf, *target);
-    return loop.size() > 0;
-  });
-  return loop;
+  for (const auto& [kind, from, to] : entry.references()) {
+    const std::optional<FrameDescription> callee = kind == Kind::kCall ? functions.find(to) : std::nullopt;
+    if (callee && callee->start == to && callee->size >= kLeastBytes) return FunctionCode::at(elf, to);
+  }
+  return {};
 }
 
 std::vector<uint64_t> find_symbol_table_candidates(const ElfFile& elf) {
   constexpr size_t kMaxCandidates = 64;
   constexpr uint64_t kTableInSymbols = 16;
   std::vector<uint64_t> candidates;
-  const auto note = [&](const Instruction& at) {
-    if (const std::optional<uint64_t> word = at.relative_memory(1))
-      candidates.push_back(*word + (at.mnemonic() == ZYDIS_MNEMONIC_LEA ? kTableInSymbols : 0));
-    return candidates.size() >= kMaxCandidates;
+  const auto note = [&](const FunctionCode& function) {
+    for (const auto& [kind, from, to] : function.references()) {
+      if ((kind == Kind::kLoad || kind == Kind::kAddress) && candidates.size() < kMaxCandidates)
+        candidates.push_back(to + (kind == Kind::kAddress ? kTableInSymbols : 0));
+    }
   };
   const FunctionCode lookup = FunctionCode::exported(elf, "rb_id2str");
-  lookup.search(note);
-  lookup.search([&](const Instruction& at) {
-    if (const std::optional<uint64_t> target = at.target(); target && !lookup.holds(*target))
-      FunctionCode::at(elf, *target).search(note);
-    return candidates.size() >= kMaxCandidates;
-  });
+  note(lookup);
+  for (const auto& [kind, from, to] : lookup.references()) {
+    const bool leaves = (kind == Kind::kCall || kind == Kind::kJump) && !lookup.holds(to);
+    if (leaves && candidates.size() < kMaxCandidates) note(FunctionCode::at(elf, to));
+  }
   return candidates;
 }
 

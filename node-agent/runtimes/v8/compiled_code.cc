@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "node-agent/runtimes/v8/processor.h"
 #include "node-agent/runtimes/v8/tables.h"
-#include "node-agent/runtimes/v8/x86_64.h"
 
 namespace podprof::agent::v8 {
 namespace {
@@ -237,7 +237,7 @@ std::optional<uint32_t> CompiledCode::nearest_exit(const Code& code, Tagged data
     // A slow path, such as an allocation's, lies at the end of the code and jumps back to where it belongs.
     const std::string after =
         heap_.bytes(code.start + offset + 1, std::min(kReachOfSlowPath, code.size - offset - 1));
-    for (size_t at = 0; at < after.size(); ++at) {
+    for (size_t at = 0; at < after.size(); at += kInstructionAlignment) {
       const uint64_t target = offset + 1 + at + far_jump(from(after, at)).value_or(0);
       if (target >= offset) continue;
       offset = target;
@@ -254,9 +254,9 @@ std::optional<uint32_t> CompiledCode::nearest_exit(const Code& code, Tagged data
     nearest = safepoint.exit;
   }
   const uint64_t exits_start = heap_.element(data, layout.deopt.inlinings + kExitsStart) >> 32;
-  const uint64_t first = offset - std::min(offset, kReach);
+  const uint64_t first = (offset - std::min(offset, kReach)) / kInstructionAlignment * kInstructionAlignment;
   const std::string around = heap_.bytes(code.start + first, std::min(2 * kReach, code.size - first));
-  for (size_t at = 0; at < around.size(); ++at) {
+  for (size_t at = 0; at < around.size(); at += kInstructionAlignment) {
     const uint64_t target = first + at + far_conditional_jump(from(around, at)).value_or(0);
     if (target < exits_start || distance_to(first + at) >= least) continue;
     if (const std::optional<uint32_t> exit = exit_at(data, target)) {

@@ -1,7 +1,7 @@
 #include "node-agent/runtimes/v8/frame_namer.h"
 
 #include "common/base/clock.h"
-#include "node-agent/runtimes/v8/x86_64.h"
+#include "node-agent/runtimes/v8/processor.h"
 
 namespace podprof::agent::v8 {
 namespace {
@@ -12,8 +12,12 @@ constexpr uint64_t kSiteLifeNanos = kMinute;
 
 }  // namespace
 
-FrameNamer::FrameNamer(Memory& memory, const Layout& layout, ManagedFrames& frame_table)
-    : frame_table_(frame_table), heap_(memory, layout), functions_(heap_), code_(heap_, functions_) {}
+FrameNamer::FrameNamer(Memory& memory, const Layout& layout, ManagedFrames& frame_table,
+                       std::shared_ptr<const FileRoot> root)
+    : frame_table_(frame_table),
+      heap_(memory, layout),
+      functions_(heap_, std::move(root)),
+      code_(heap_, functions_) {}
 
 void FrameNamer::begin(uint64_t time) {
   // What was read after a sample is as good for it as anything newer, so a batch of samples shares its reads.

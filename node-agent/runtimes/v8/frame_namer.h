@@ -9,7 +9,8 @@ namespace podprof::agent::v8 {
 // itself has, its place and its function, so most frames need no reads.
 class FrameNamer {
  public:
-  FrameNamer(Memory& memory, const Layout& layout, ManagedFrames& frame_table);
+  FrameNamer(Memory& memory, const Layout& layout, ManagedFrames& frame_table,
+             std::shared_ptr<const FileRoot> root = {});
 
   // For each sample.
   void begin(uint64_t time);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/base/file.h"
 #include "node-agent/runtimes/v8/tables.h"
 
 namespace podprof::agent::v8 {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr size_t kMaxBytes = 16 << 20;
 constexpr size_t kEntryBytes = 256;
+constexpr size_t kMaxMapBytes = 16 << 20;
 constexpr uint32_t kMaxSourceLength = 64 << 20;
 constexpr size_t kMaxLines = 2 << 20;
 
@@ -69,17 +71,20 @@ std::vector<uint32_t> read_line_starts(Heap& heap, Tagged source) {
   return starts;
 }
 
-// The line and the column, or zeros.
-std::pair<int32_t, int32_t> locate(const Script& script, int32_t offset) {
-  if (offset < 0 || script.line_starts.empty()) return {};
+// With zeros if the offset is not known.
+SourceMap::Place locate(const Script& script, int32_t offset) {
+  if (offset < 0 || script.line_starts.empty()) return {script.file};
   const auto start = std::ranges::upper_bound(script.line_starts, static_cast<uint32_t>(offset)) - 1;
-  return {script.first_line + (start - script.line_starts.begin()), offset - *start + 1};
+  const SourceMap::Place place{script.file,
+                               static_cast<int32_t>(script.first_line + (start - script.line_starts.begin())),
+                               static_cast<int32_t>(offset - *start + 1)};
+  return script.map ? script.map->find(place.line, place.column).value_or(place) : place;
 }
 
 // Views group by name, so one name for all would make one function of them.
 std::string name_by_place(const Script& script, int32_t start) {
-  const std::string_view file = std::string_view(script.file).substr(script.file.rfind('/') + 1);
-  const auto [line, column] = locate(script, start);
+  const auto [path, line, column] = locate(script, start);
+  const std::string_view file = path.substr(path.rfind('/') + 1);
   // Minified code has all of its functions on a few lines.
   constexpr int32_t kLongestWrittenLine = 200;
   if (column > kLongestWrittenLine) return fmt::format("(anonymous {}:{}:{})", file, line, column);
@@ -90,8 +95,12 @@ std::string name_by_place(const Script& script, int32_t start) {
 
 SourceLine Function::line_at(int32_t offset) const {
   if (!script) return {.function = name};
-  const auto [line, column] = locate(*script, offset < 0 ? start : offset);
-  return {name, script->file, line, column, locate(*script, start).first};
+  const SourceMap::Place first = locate(*script, start);
+  const SourceMap::Place place = offset < 0 ? first : locate(*script, offset);
+  // What a compiler has added to a function has no source, and stays with the function's.
+  if (place.file != first.file && place.file == script->file)
+    return {name, first.file, first.line, first.column, first.line};
+  return {name, place.file, place.line, place.column, first.line};
 }
 
 std::shared_ptr<const Function> Functions::find(Tagged shared) {
@@ -171,9 +180,23 @@ std::shared_ptr<const Script> Functions::find_script(Tagged script) {
       small_integer(heap_.field(script, layout.script.line_offset)), -int64_t{kMaxLines}, kMaxLines));
   known = std::make_shared<const Script>(
       Script{id, source, file.empty() ? "[eval]" : file, 1 + line_offset,
-             bytes_ <= kMaxBytes ? read_line_starts(heap_, source) : std::vector<uint32_t>()});
+             bytes_ <= kMaxBytes ? read_line_starts(heap_, source) : std::vector<uint32_t>(), map_of(file)});
   bytes_ += kEntryBytes + file.size() + known->line_starts.size() * sizeof(uint32_t);
   return known;
+}
+
+std::shared_ptr<const SourceMap> Functions::map_of(const std::string& file) {
+  if (const auto known = maps_.find(file); known != maps_.end()) return known->second;
+  // Libraries' maps would take the room, and name sources that are not there.
+  if (!root_ || !file.starts_with('/') || file.find("/node_modules/") != std::string::npos ||
+      map_bytes_ > kMaxBytes)
+    return nullptr;
+  const std::optional<FoundFile> found = root_->find(file + ".map");
+  const std::string text = found ? read_all(found->open().get(), kMaxMapBytes).value_or("") : "";
+  std::optional<SourceMap> map = text.empty() ? std::nullopt : SourceMap::parse(text, file);
+  // The text counts a little too, which bounds the time spent on files that are no maps.
+  map_bytes_ += kEntryBytes + file.size() + (text.size() / 16) + (map ? map->bytes() : 0);
+  return maps_[file] = map ? std::make_shared<const SourceMap>(*std::move(map)) : nullptr;
 }
 
 Tagged Functions::owner_of(Tagged bytecode, Tagged guess) {

@@ -4,7 +4,9 @@
 
 #include <memory>
 
+#include "node-agent/elf/file_root.h"
 #include "node-agent/runtimes/v8/heap.h"
+#include "node-agent/runtimes/v8/source_map.h"
 #include "node-agent/symbols/code_source.h"
 
 namespace podprof::agent::v8 {
@@ -15,6 +17,7 @@ struct Script {
   std::string file;
   int32_t first_line = 1;
   std::vector<uint32_t> line_starts;  // empty if the source could not be read
+  std::shared_ptr<const SourceMap> map;
 };
 
 // Which function a frame runs.
@@ -41,7 +44,9 @@ struct Function {
 // Reads functions and their scripts, and keeps them for as long as they stay where they were.
 class Functions {
  public:
-  explicit Functions(Heap& heap) : heap_(heap) {}
+  // Source maps are looked for in `root`.
+  explicit Functions(Heap& heap, std::shared_ptr<const FileRoot> root = {})
+      : heap_(heap), root_(std::move(root)) {}
 
   // None if `shared` is not a function's.
   std::shared_ptr<const Function> find(Tagged shared);
@@ -65,8 +70,12 @@ class Functions {
   std::shared_ptr<const Function> read(Tagged shared);
   void read_scope(Function& function);
   std::shared_ptr<const Script> find_script(Tagged script);
+  std::shared_ptr<const SourceMap> map_of(const std::string& file);
 
   Heap& heap_;
+  std::shared_ptr<const FileRoot> root_;
+  absl::flat_hash_map<std::string, std::shared_ptr<const SourceMap>> maps_;  // they outlast `trim`
+  size_t map_bytes_ = 0;
   absl::flat_hash_map<Tagged, std::shared_ptr<const Function>> functions_;
   absl::flat_hash_map<Tagged, std::shared_ptr<const Script>> scripts_;
   absl::flat_hash_map<Tagged, Tagged> owners_;

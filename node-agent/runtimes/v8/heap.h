@@ -14,7 +14,7 @@ namespace podprof::agent::v8 {
 // A tagged word: a pointer to an object, or a small integer. 0 also stands for a failed read.
 using Tagged = uint64_t;
 
-inline bool is_object(Tagged word) { return (word & V8_TAG_MASK) == V8_OBJECT_TAG && word >> 47 == 0; }
+inline bool is_object(Tagged word) { return (word & V8_TAG_MASK) == V8_OBJECT_TAG && word >> 48 == 0; }
 inline bool is_small_integer(Tagged word) { return static_cast<uint32_t>(word) == 0; }
 inline int32_t small_integer(Tagged word) { return static_cast<int32_t>(word >> 32); }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "node-agent/runtimes/v8/frame_namer.h"
-#include "node-agent/runtimes/v8/x86_64.h"
+#include "node-agent/runtimes/v8/processor.h"
 
 namespace podprof::agent::v8 {
 namespace {
@@ -13,10 +13,12 @@ namespace {
 // How far above the stack pointer code with no frame may have left its return address.
 constexpr uint64_t kMaxPushedWords = 32;
 
+uint64_t without_signature(uint64_t word) { return word & host_architecture().address_mask; }
+
 class V8Runtime final : public Runtime {
  public:
   V8Runtime(const RuntimeHost& host, const Layout& layout)
-      : elf_(host.elf), layout_(layout), namer_(host.memory, layout_, host.frame_table) {}
+      : elf_(host.elf), layout_(layout), namer_(host.memory, layout_, host.frame_table, host.root) {}
 
   runtime_process bpf_reader() override {
     return with_layout(READER_V8,
@@ -129,17 +131,18 @@ class V8Runtime final : public Runtime {
       if (const std::optional<uint64_t> frame_id = namer_.name_instruction(identity, *code, pc))
         return leave(frame, *frame_id, cursor, trace);
     }
-    const Identity callee = namer_.guess_identity(cursor.registers[kCalleeRegister]);
+    const Identity callee = namer_.guess_identity(callee_in(cursor.registers));
     const uint64_t frame_id = namer_.name_instruction(callee, *code, pc).value_or(ManagedFrames::kUnnamed);
     if (!frame.has_slot(V8_HEADER_BELOW_FP)) return leave(frame, frame_id, cursor, trace);
 
     // The frame is the caller's, unless the code has been replaced since the sample.
     for (uint64_t at = frame.sp; at < frame.sp + 2 * kWordBytes; at += kWordBytes) {
-      const uint64_t address = stack_->read_word(at).value_or(0);
+      const uint64_t address =
+          without_signature(kHasLinkRegister ? cursor.registers[kLink] : stack_->read_word(at).value_or(0));
       if (place_of(cursor, address - 1) == Place::kElsewhere) continue;
       trace.frames.push_back({frame_id, frame.sp, true});
       cursor.registers[kPc] = address;
-      cursor.registers[kSp] = at + kWordBytes;
+      cursor.registers[kSp] = kHasLinkRegister ? frame.sp : at + kWordBytes;
       cursor.after_call = true;
       return Step::kMoved;
     }
@@ -173,10 +176,14 @@ class V8Runtime final : public Runtime {
   // Names a function's frame when what it has called has none. The return address is near the top of the
   // stack, or in a register while arguments are moved.
   uint64_t name_caller(const Frame& frame, const Cursor& cursor) {
-    const auto name = [&](uint64_t address) {
+    const auto name = [&](uint64_t word) {
+      const uint64_t address = without_signature(word);
       return place_of(cursor, address - 1) == Place::kGenerated ? namer_.name_call(*frame.identity, address)
                                                                 : std::nullopt;
     };
+    if (kHasLinkRegister && !cursor.after_call) {
+      if (const std::optional<uint64_t> frame_id = name(cursor.registers[kLink])) return *frame_id;
+    }
     const uint64_t end = std::min(frame.fp - V8_HEADER_BELOW_FP, frame.sp + kMaxPushedWords * kWordBytes);
     for (uint64_t at = frame.sp; at < end; at += kWordBytes) {
       if (const std::optional<uint64_t> frame_id = name(stack_->read_word(at).value_or(0))) return *frame_id;
@@ -188,10 +195,12 @@ class V8Runtime final : public Runtime {
   }
 
   static Step leave(const Frame& frame, Cursor& cursor) {
-    cursor.registers[kPc] = frame.header.return_address;
+    cursor.registers[kPc] = without_signature(frame.header.return_address);
     cursor.registers[kFp] = frame.header.caller_fp;
     cursor.registers[kSp] = frame.fp + kCallerAboveFp;
     cursor.after_call = true;
+    // On arm64 the frame by which C++ enters keeps its saved registers above that.
+    cursor.sp_is_low = kHasLinkRegister;
     return Step::kMoved;
   }
 

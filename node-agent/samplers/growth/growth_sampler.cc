@@ -8,6 +8,7 @@
 
 #include "bpf/growth_records.h"
 #include "common/base/file.h"
+#include "common/reasons/capture.h"
 #include "node-agent/kernel/perf_event.h"
 #include "node-agent/kernel/skeleton.h"
 #include "node-agent/samplers/growth/resident_pages.h"
@@ -162,7 +163,7 @@ class GrowthSampler final : public Sampler {
       const bool explains_all = sampled * kMostScale >= static_cast<double>(rise);
       const double scale = explains_all ? static_cast<double>(rise) / sampled : 1;
       for (const Page& page : growing.pages) add(page, std::llround(static_cast<double>(page.bytes) * scale));
-      if (!explains_all) add_unexplained(growing, rise - std::llround(sampled));
+      if (!explains_all) add_unexplained(growing, rise - std::llround(sampled), sampled);
     }
     drop_pages(pid, growing, [](const Page& /*page*/) { return true; });
   }
@@ -173,15 +174,20 @@ class GrowthSampler final : public Sampler {
     if (page.cut_by != nullptr) ++recording_.quality.by_type["growth"].incomplete[page.cut_by];
   }
 
-  void add_unexplained(const Growing& growing, int64_t bytes) {
+  // It counts as so many cut stacks as make the quality true by bytes.
+  void add_unexplained(const Growing& growing, int64_t bytes, double sampled_bytes) {
+    const double usual = growing.pages.empty() ? static_cast<double>(kMebibyte)
+                                               : sampled_bytes / static_cast<double>(growing.pages.size());
+    const auto count = static_cast<uint64_t>(std::ceil(static_cast<double>(bytes) / usual));
     const ThreadLabels& last = growing.labels;
     const Stack stack{.thread = {.target = last.target,
                                  .inner_pid = last.inner_pid,
                                  .executable = last.executable,
                                  .runtime = last.runtime,
                                  .service = last.service},
-                      .frames = {Frame::of(Placeholder::kUnknown)}};
-    recording_.add(recording_.sample_of(kType, stack), {bytes});
+                      .frames = {Frame::of(Placeholder::kUnknown)},
+                      .cut_by = reason::kStackNotTaken};
+    recording_.add(recording_.count_several(kType, stack, count), {bytes});
   }
 
   Recording& recording_;

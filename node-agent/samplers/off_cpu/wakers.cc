@@ -40,8 +40,12 @@ void Wakers::add_wake(const wait_record& wake, const Stack* waiter) {
   // A shorter wait stands for those that were not sampled.
   const uint64_t weight = length < RARE_WAIT_NANOS ? wake.wait.weight : 1;
   const auto state = static_cast<thread_state>(wake.wait.state % THREAD_STATES);
-  recording_.add(recording_.count_taken(profile::ProfileType::kWakers, joined, state),
-                 {static_cast<int64_t>(length * weight)});
+  const uint32_t sample = recording_.count_taken(profile::ProfileType::kWakers, joined, state);
+  recording_.add(sample, {static_cast<int64_t>(length * weight)});
+  recording_.add_event({.time_nanos = static_cast<int64_t>(wake.wait.since),
+                        .length_nanos = static_cast<int64_t>(length),
+                        .sample = sample,
+                        .cpu = wake.wait.cpu});
 }
 
 void Wakers::end_window(uint64_t now) {
