@@ -76,3 +76,15 @@ dropStack:
   - function=~(internal/poll\.\(\*FD\)\.Accept|os/signal\.(signal_recv|loop)|database/sql\.\(\*DB\)\.connection(Opener|Cleaner))
   - function=~net/http\.\(\*(connReader\)\.(backgroundRead|Read)|persistConn\)\.(readLoop|writeLoop)|http2serverConn\)\.(serve|readFrames))
   - function=~google\.golang\.org/grpc/internal/transport\.\(\*(loopyWriter\)\.run|http2(Client|Server)\)\.(reader|keepalive|HandleStreams))
+---
+name: jvm-idle-tasks
+description: Drop the virtual threads that wait for a connection or for events of the network
+type: task-waits
+dropStack:
+  - function=~^(java\.net\.ServerSocket\.accept|sun\.nio\.ch\.(ServerSocketChannelImpl\.accept|Poller\.subPollerLoop))$
+---
+name: python-idle-tasks
+description: Drop the asyncio tasks that keep a server running
+type: task-waits
+dropStack:
+  - function=~^(Server\.(serve_forever|main_loop)|BaseSelectorEventLoop\.sock_accept|LifespanOn\.main|_run_app)$ && type=python

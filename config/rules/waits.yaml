@@ -15,11 +15,16 @@ cases:
 ---
 id: lock-contention
 type: task-waits
-title: goroutines spend {share} of their active time waiting for a lock
+title: tasks spend {share} of their active time waiting for a lock
 minShare: 20
 cases:
   - function: ^(internal/)?sync\.\(\*(RW)?Mutex\)\.(R?Lock|lockSlow)$
     remedy: hold it for less time, never across I/O, or split it
+  - function: ^(\[monitor\]|java\.util\.concurrent\.locks\.(ReentrantLock|ReentrantReadWriteLock\$\w+Lock|StampedLock)\.(lock|readLock|writeLock))$
+    remedy: hold it for less time, never across I/O, or use a concurrent collection
+  - function: ^Lock\.acquire$
+    file: asyncio/locks\.py$
+    remedy: hold it across fewer awaits, or split it
 ---
 id: disk-wait
 type: off-cpu

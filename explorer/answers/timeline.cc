@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "explorer/answers/answers.h"
+#include "explorer/answers/wakers.h"
 #include "explorer/query/lanes.h"
 
 namespace podprof::answers {
@@ -326,8 +327,9 @@ Result<Json> timeline(const Reading& reading, Fields& request) {
                 {"laneCount", found.lanes.size()},
                 {"gapLabel", gap_label(holds_whole_node(data))},
                 {"filtered", hidden.possible()}});
-  draw(reply, reading.selection, found.groups, page, view,
-       std::max<int64_t>(1, (view.to - view.from) / width), hidden);
+  const int64_t pixel = std::max<int64_t>(1, (view.to - view.from) / width);
+  draw(reply, reading.selection, found.groups, page, view, pixel, hidden);
+  if (data.find_column("wakers")) reply["wakes"] = describe_wakes(data, found.groups, page, view, pixel);
   return reply;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include <nlohmann/json.hpp>
 
@@ -38,25 +39,56 @@ double limit_of(const query::Selection& selection, const std::vector<ContainerSu
   return type == "cpu" ? sum / 1000 * static_cast<double>(step) : sum;
 }
 
+size_t step_of(const query::TimeSeries& series, int64_t time) {
+  return static_cast<size_t>(std::max<int64_t>(time - series.start_nanos, 0) / series.step_nanos);
+}
+
+size_t last_step_of(const query::TimeSeries& series, const profile::VitalSigns& reading) {
+  return step_of(series,
+                 reading.time_nanos + std::min(reading.length_nanos - 1, INT64_MAX - reading.time_nanos));
+}
+
 // For each step, that of the container that was throttled most.
 std::vector<double> throttled_shares(const std::vector<ContainerSummary>& containers,
                                      const query::TimeSeries& series) {
   std::vector<double> shares(series.steps);
-  const auto step_of = [&](int64_t time) {
-    return static_cast<size_t>(std::max<int64_t>(time - series.start_nanos, 0) / series.step_nanos);
-  };
   for (const ContainerSummary& container : containers) {
     for (const profile::VitalSigns& reading : container.vitals.readings) {
       if (reading.periods <= 0 || reading.throttled_periods <= 0) continue;
       const double share = std::min(
           1.0, static_cast<double>(reading.throttled_periods) / static_cast<double>(reading.periods));
-      const size_t last =
-          step_of(reading.time_nanos + std::min(reading.length_nanos - 1, INT64_MAX - reading.time_nanos));
-      for (size_t step = step_of(reading.time_nanos); step <= last && step < shares.size(); ++step)
+      const size_t last = last_step_of(series, reading);
+      for (size_t step = step_of(series, reading.time_nanos); step <= last && step < shares.size(); ++step)
         shares[step] = std::max(shares[step], share);
     }
   }
   return shares;
+}
+
+// For each step, the managed heaps at its last readings, and their pauses within it. Null if none is known.
+Json describe_heaps(const std::vector<ContainerSummary>& containers, const query::TimeSeries& series) {
+  std::vector<double> used(series.steps);
+  std::vector<double> capacity(series.steps);
+  std::vector<double> collections(series.steps);
+  std::vector<double> paused(series.steps);
+  bool is_known = false;
+  for (const ContainerSummary& container : containers) {
+    size_t filled_until = series.steps;
+    for (const profile::VitalSigns& reading : std::views::reverse(container.vitals.readings)) {
+      const size_t first = step_of(series, reading.time_nanos);
+      if (reading.heap_capacity_bytes < 0 || first >= series.steps) continue;
+      is_known = true;
+      const size_t end = std::min(last_step_of(series, reading) + 1, std::exchange(filled_until, first));
+      for (size_t step = first; step < end; ++step) {
+        used[step] += static_cast<double>(reading.heap_used_bytes);
+        capacity[step] += static_cast<double>(reading.heap_capacity_bytes);
+      }
+      collections[first] += static_cast<double>(reading.collections);
+      paused[first] += static_cast<double>(reading.pause_nanos);
+    }
+  }
+  if (!is_known) return nullptr;
+  return {{"used", used}, {"capacity", capacity}, {"collections", collections}, {"paused", paused}};
 }
 
 }  // namespace
@@ -77,6 +109,7 @@ Json describe_vitals(const query::Selection& selection, const query::TimeSeries&
   }
   return {{"limit", limit_of(selection, containers, series.step_nanos)},
           {"throttled", throttled_shares(containers, series)},
+          {"heap", describe_heaps(containers, series)},
           {"events", events}};
 }
 

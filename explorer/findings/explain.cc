@@ -7,6 +7,7 @@
 
 #include "explorer/findings/checks.h"
 #include "explorer/query/grouping.h"
+#include "explorer/query/tasks.h"
 
 namespace podprof::findings {
 namespace {
@@ -54,7 +55,7 @@ std::string what_to_capture(Subject& subject, const Sums& main) {
   const Sums* cpu = subject.sums("cpu");
   const bool is_busy = cpu != nullptr && cpu->rate(cpu->total.value).value_or(kBusyCores) >= kBusyCores;
   if (cpu == nullptr) return "to see where the time goes, run " + subject.capture_command("cpu,off-cpu");
-  if (!is_busy && subject.runtime() == profile::FrameType::kGo && subject.sums("task-waits") == nullptr)
+  if (!is_busy && !kind_of_task(subject.data()).empty() && subject.sums("task-waits") == nullptr)
     return "it uses little CPU, so if it is slow, see what it waits for with " +
            subject.capture_command("cpu,task-waits");
   if (!is_busy && subject.sums("off-cpu") == nullptr && subject.sums("task-waits") == nullptr)

@@ -169,7 +169,7 @@ std::optional<Finding> judge(Subject& subject, const Sums& sums, const StackRule
       .view = {.command = "callers", .type = sums.selection.column().type, .function = entry}};
   if (const std::optional<double> threads = sums.rate(matches.weight.value); threads && is_wait)
     finding.evidence += fmt::format("; {:.1f} {} of a pod wait there on average", *threads,
-                                    rule.type == "off-cpu" ? "threads" : "goroutines");
+                                    rule.type == "off-cpu" ? "threads" : "tasks");
   if (!matches.by_caller.empty()) {
     const auto [caller, value] = largest(matches.by_caller);
     finding.function = data.text(caller);

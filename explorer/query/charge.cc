@@ -59,8 +59,8 @@ bool fold_idle_waits(const Dataset& data, Paths& paths) {
 
 // Empty for a type whose leaves speak for themselves.
 std::string_view what_is_charged(const Column& column) {
-  if (column.timing == Timing::kWaits || column.type == "task_wait") return "each wait";
   if (column.type == "wakers") return "each wake-up";
+  if (column.timing == Timing::kWaits || column.type == "task_wait") return "each wait";
   if (column.timing == Timing::kAllocations) return "each allocation";
   if (column.is_level()) return column.type == "goroutines" ? "each goroutine" : "each allocation";
   return column.type == "growth" ? "each page" : "";
@@ -81,7 +81,6 @@ std::vector<uint8_t> ranks_of_frames(const Dataset& data) {
 }
 
 void charge_callers(const Selection& selection, Paths& paths) {
-  const Timing timing = selection.column().timing;
   const std::string_view charged = what_is_charged(selection.column());
   if (charged.empty()) return;
   std::vector<Rank> ranks;
@@ -99,7 +98,7 @@ void charge_callers(const Selection& selection, Paths& paths) {
   }
   paths.charging = charged;
   paths.charging += " is the self of its nearest caller in your code";
-  if ((timing == Timing::kWaits || paths.type == "task_wait") && fold_idle_waits(selection.data(), paths))
+  if ((paths.type == "off_cpu" || paths.type == "task_wait") && fold_idle_waits(selection.data(), paths))
     paths.charging += ", and those of idle runtimes and pools are one row";
 }
 

@@ -40,7 +40,7 @@ std::string with_replacement_characters(std::string_view text) {
 Timing timing_of(std::string_view type) {
   if (type == "cpu" || type == "samples") return Timing::kCpuSamples;
   if (type == "alloc_objects" || type == "alloc_space") return Timing::kAllocations;
-  return type == "off_cpu" ? Timing::kWaits : Timing::kWindow;
+  return type == "off_cpu" || type == "wakers" ? Timing::kWaits : Timing::kWindow;
 }
 
 int64_t plausible(int64_t nanos) { return std::clamp<int64_t>(nanos, 0, kMaxNanos); }

@@ -59,7 +59,7 @@ Result<Lanes> timeline_lanes(const Selection& selection, const std::vector<std::
     return bad_input("allocations take no time, so memory has no timeline of calls", "choose cpu or off-cpu");
   if (std::ranges::none_of(data.rows, [&](const Row& row) { return selection.is_timed(row); })) {
     return bad_input(fmt::format("the profile has no timeline for {}", column.type),
-                     "only podprof's own cpu and off-cpu results say when each sample was taken");
+                     "only podprof's own cpu, off-cpu and wakers results say when each sample was taken");
   }
   Lanes result{.groups = Groups(data, group_by)};
   for (uint32_t group = 0; group < result.groups.values.size(); ++group)
@@ -68,7 +68,8 @@ Result<Lanes> timeline_lanes(const Selection& selection, const std::vector<std::
   std::vector<Portion> portions;
   selection.for_each_row([&](const Window& window, uint32_t index) {
     const Row& row = data.rows[index];
-    if (!selection.is_timed(row)) return;
+    // A wait and its wake-up are rows of the same kind, in different columns.
+    if (!selection.is_timed(row) || column.values[index] == 0) return;
     selection.spread(window, index, portions);
     for (const Portion& portion : portions) {
       const int64_t period = column.unit == "nanoseconds" ? portion.value : window.period;

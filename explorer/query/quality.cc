@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "common/profile/profile_type.h"
+#include "explorer/query/tasks.h"
 
 namespace podprof::query {
 namespace {
@@ -146,11 +147,12 @@ std::vector<Warning> quality_warnings(const Selection& selection) {
   const profile::Quality& quality = *data.quality;
   const std::string_view type = profile_type_of(selection.column());
   warn_of_stacks(*shares, quality, type, warnings);
-  if (type == "off-cpu" && !data.find_column("task_wait") &&
-      std::ranges::count(data.frames, profile::FrameType::kGo, &Frame::type) > 0) {
+  const std::string_view task = type == "off-cpu" && !data.find_column("task_wait") ? kind_of_task(data) : "";
+  if (!task.empty()) {
     warnings.push_back(
-        {"off-cpu does not see a goroutine that waits for a lock, a channel or the network, as it is on no "
-         "thread",
+        {fmt::format(
+             "off-cpu does not see {} that waits for a lock, a queue or the network, as it is on no thread",
+             task),
          "capture the type task-waits"});
   }
   for (const auto& [cause, count] : quality.lost) {

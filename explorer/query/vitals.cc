@@ -48,6 +48,28 @@ std::map<std::string, profile::RunnableTime> runnable_times(const Selection& sel
   return times;
 }
 
+std::optional<Warning> pause_warning(const ContainerSummary& container) {
+  constexpr double kNotableShare = 0.05;
+  double paused = 0;
+  double length = 0;
+  double collections = 0;
+  const profile::VitalSigns* last = nullptr;
+  for (const profile::VitalSigns& reading : container.vitals.readings) {
+    if (reading.pause_nanos < 0) continue;
+    paused += static_cast<double>(reading.pause_nanos);
+    length += static_cast<double>(reading.length_nanos);
+    collections += static_cast<double>(reading.collections);
+    last = &reading;
+  }
+  if (last == nullptr || paused <= length * kNotableShare) return std::nullopt;
+  return Warning{
+      fmt::format(
+          "{} was paused {:.0f}% of the time, by {:.0f} garbage collections, and its heap holds {} of {} MiB",
+          container.name, std::min(100.0, 100 * paused / length), collections, last->heap_used_bytes >> 20,
+          last->heap_capacity_bytes >> 20),
+      "give it a larger heap, or see who allocates with the type alloc"};
+}
+
 std::string clock_time(int64_t nanos) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixNanos(nanos), absl::UTCTimeZone());
 }
@@ -102,12 +124,14 @@ std::vector<Warning> vital_warnings(const Selection& selection) {
                            [](const ContainerSummary& each) { return each.throttling.throttled_nanos; });
   std::vector<Warning> throttled;
   std::vector<Warning> killed;
+  std::vector<Warning> paused;
   for (const ContainerSummary& container : containers) {
     if (is_notable(container.throttling)) {
       throttled.push_back(
           {fmt::format("{} was {}", container.name, describe(container.throttling)),
            fmt::format("raise its CPU limit of {}m", container.vitals.readings.back().cpu_limit_millis)});
     }
+    if (std::optional<Warning> pauses = pause_warning(container)) paused.push_back(*std::move(pauses));
     const auto kill =
         std::ranges::find(container.vitals.events, ContainerEvent::Kind::kOomKill, &ContainerEvent::kind);
     if (kill != container.vitals.events.end()) {
@@ -116,7 +140,7 @@ std::vector<Warning> vital_warnings(const Selection& selection) {
     }
   }
   std::vector<Warning> warnings;
-  for (std::vector<Warning>* kind : {&killed, &throttled}) {
+  for (std::vector<Warning>* kind : {&killed, &throttled, &paused}) {
     if (kind->size() > kMostWarningsOfAKind)
       (*kind)[kMostWarningsOfAKind - 1].message +=
           fmt::format(", and {} more containers too", kind->size() - kMostWarningsOfAKind);

@@ -11,6 +11,7 @@
 #include "explorer/answers/export.h"
 #include "explorer/answers/findings.h"
 #include "explorer/answers/leaks.h"
+#include "explorer/answers/wakers.h"
 #include "explorer/formats/source_json.h"
 #include "explorer/query/compare.h"
 #include "explorer/query/quality.h"
@@ -285,6 +286,7 @@ void Api::add_query_routes(library::Library& library) {
       });
   add("threads", plainly(answers::threads));
   add("timeline", timeline);
+  add("wakers", plainly(answers::wakers));
   add("leaks", plainly(answers::leaks), Shape::kStacksOverTime);
   routes_["diff/tree"] = [queries](Fields& request, const Caller& caller) {
     return queries.compare(request, caller, answers::diff_tree);

@@ -26,6 +26,7 @@ export interface Routes {
   /** Of all types, the weightiest first. There is always one. */
   findings: [Query, Reply & { findings: Finding[] }];
   threads: [ThreadsQuery, ThreadsReply];
+  wakers: [Query & { name?: string; limit?: number }, WakersReply];
   leaks: [Query & { limit?: number }, LeaksReply];
   timeline: [TimelineQuery, TimelineReply];
   "diff/tree": [DiffTreeQuery, DiffTreeReply];
@@ -306,6 +307,8 @@ export interface Vitals {
   limit: number;
   /** For each step, the share of periods in which the worst container was throttled. */
   throttled: number[];
+  /** For each step, of the JVMs' heaps: bytes, a count, and nanoseconds. */
+  heap: { used: number[]; capacity: number[]; collections: number[]; paused: number[] } | null;
   events: {
     time: number;
     kind: "start" | "exit" | "oomKill" | "firing" | "other";
@@ -532,6 +535,32 @@ export interface TimelineReply extends Reply {
   /** For `search`, in view or not: the first thousand of `matchCount`. */
   matches?: TimelineMatch[];
   matchCount?: number;
+  /** In a profile with `wakers`, and lanes of threads: the ends of the longest waits in view. */
+  wakes?: Wake[];
+}
+
+/** The thread of one of the reply's lanes ended the wait of another's. */
+export interface Wake {
+  time: number;
+  from: number;
+  to: number;
+}
+
+/** Who ended the waits under the function `name`. A cause, such as `[timer]`, has no process. */
+export interface WakersReply extends Reply {
+  wakers: Waker[];
+}
+
+export interface Waker {
+  wokenBy: string;
+  total: number;
+  futex: string;
+  pod: string;
+  process: string;
+  threadName: string;
+  threadId: string;
+  /** The conditions that choose the waker's own samples. */
+  where: string[];
 }
 
 /** `selection` is the new side. The base takes the new side's type. */

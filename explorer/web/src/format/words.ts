@@ -31,6 +31,8 @@ export const measureOf = (type: string) => MEASURES.get(type) ?? type;
 
 export const isOffCpu = (type: string) => type === "off-cpu" || type === "off_cpu";
 
+export const isWait = (type: string) => isOffCpu(type) || type === "wakers";
+
 export const isLevel = (type: string) => ["heap", "inuse_space", "inuse_objects", "goroutines"].includes(type);
 
 export const PROFILE_TYPES = [
@@ -40,7 +42,7 @@ export const PROFILE_TYPES = [
   { value: "heap", label: "Heap", purpose: "Who holds the memory that is in use" },
   { value: "goroutines", label: "Goroutines", purpose: "Where the goroutines are" },
   { value: "growth", label: "Growth", purpose: "What takes more memory from the kernel" },
-  { value: "task-waits", label: "Task waits", purpose: "What goroutines wait for" },
+  { value: "task-waits", label: "Task waits", purpose: "What goroutines, virtual threads and asyncio tasks wait for" },
   { value: "wakers", label: "Wakers", purpose: "Who ends a thread's wait" },
 ] as const;
 

@@ -6,7 +6,7 @@ import type { FrameReply } from "../api/types";
 import { functionPattern, namedGroupConditions } from "../filters/condition";
 import { amount, symbolFacts } from "../flame/FrameFacts";
 import { formatCount, formatShare, plural, shareOf } from "../format/units";
-import { useProfileQuery } from "../state/context";
+import { useProfileQuery, useSummary } from "../state/context";
 import { GRANULARITIES, including, type StackFilter } from "../state/state";
 import { update, updateSide, useFields } from "../state/store";
 import { describeThread } from "../threads/describe";
@@ -19,6 +19,7 @@ import { Note } from "../ui/Notice";
 import { Segmented } from "../ui/Segmented";
 import { Facts } from "../ui/Tooltip";
 import { SourceLines } from "./SourceLines";
+import { Wakers } from "./Wakers";
 
 /** A row of the table that is no frame of any stack. */
 const IDLE_WAITS = "[idle waits]";
@@ -26,6 +27,7 @@ const IDLE_WAITS = "[idle waits]";
 const PANES = [
   { value: "calls", label: "Calls" },
   { value: "source", label: "Source" },
+  { value: "wakers", label: "Woken by" },
 ] as const;
 
 /** The keyboard goes back to where the function was chosen, or it would start again at the top of the page. */
@@ -41,7 +43,10 @@ const goToBackTraces = () => document.querySelector<HTMLElement>(".details tbody
 /** The selected function: where it is, who ran it, who calls it, and what it calls. */
 export const FunctionDetails = memo(function FunctionDetails({ name }: { name: string }) {
   const { selection, groupBy = [] } = useProfileQuery();
-  const { side, charge, selectedGroup, pane } = useFields("side", "charge", "selectedGroup", "pane");
+  const { side, charge, selectedGroup, pane: chosen } = useFields("side", "charge", "selectedGroup", "pane");
+  const hasWakers = useSummary().types.some((type) => type.name === "wakers");
+  const panes = PANES.filter(({ value }) => value !== "wakers" || hasWakers);
+  const pane = chosen === "wakers" && !hasWakers ? "calls" : chosen;
   const [tall, setTall] = useState(false);
   const attributes = groupBy.filter((key) => !GRANULARITIES.includes(key));
   const where = including(side.where, ...namedGroupConditions(selectedGroup, attributes));
@@ -66,7 +71,7 @@ export const FunctionDetails = memo(function FunctionDetails({ name }: { name: s
         </h2>
         {isFunctionName && (
           <>
-            <Segmented label="Details" value={pane} options={PANES} onChange={(value) => update({ pane: value })} />
+            <Segmented label="Details" value={pane} options={panes} onChange={(value) => update({ pane: value })} />
             <Button kind="quiet" onClick={() => filterBy("keepStack")}>
               Keep its stacks
             </Button>
@@ -96,6 +101,8 @@ export const FunctionDetails = memo(function FunctionDetails({ name }: { name: s
               <Note>The waits of idle runtimes, pools and pollers. The expected-waits presets drop them.</Note>
             ) : isFunctionName && pane === "source" ? (
               <SourceLines request={{ selection: query.selection, name }} />
+            ) : isFunctionName && pane === "wakers" ? (
+              <Wakers request={{ selection: query.selection, name }} />
             ) : (
               <>
                 <CallTree label="Back traces" request={{ ...query, focus: name, bottomUp: true }} compact />

@@ -34,7 +34,7 @@ export const CHOICES = {
   chart: ["shown", "hidden"],
   charge: ["caller", "leaf"],
   /** What the selected function's details show. */
-  pane: ["calls", "source"],
+  pane: ["calls", "source", "wakers"],
 } as const;
 
 export type Choices = { -readonly [Key in keyof typeof CHOICES]: (typeof CHOICES)[Key][number] };

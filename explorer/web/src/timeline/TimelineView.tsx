@@ -147,6 +147,7 @@ function Navigator({ query, overview }: { query: TimelineQuery; overview: Timeli
         <Segmented label="Detail" value={detail} options={DETAILS} onChange={(value) => update({ detail: value })} />
       </header>
       {overview.note && <Note>{sentence(overview.note)}</Note>}
+      {overview.wakes?.[0] && <Note>An arrow leads from a thread to the one whose wait it ended.</Note>}
       {overview.filtered && <Note>A filter may be hiding samples. Gaps that it made are shown in amber.</Note>}
       <Await remote={{ ...timeline, reply: timeline.reply ?? overview }}>
         {(reply) => (

@@ -22,6 +22,7 @@ export interface TimelineScene {
 }
 
 const NARROWEST_GAP_LABEL = 125;
+const ARROW_HEAD = 7;
 
 export function drawTimeline(context: CanvasRenderingContext2D, scene: TimelineScene): void {
   const { reply, window, size, search, theme } = scene;
@@ -73,4 +74,27 @@ export function drawTimeline(context: CanvasRenderingContext2D, scene: TimelineS
     });
   }
   context.globalAlpha = 1;
+
+  context.strokeStyle = context.fillStyle = ink.text;
+  for (const { time, from, to } of reply.wakes ?? []) {
+    const [waker, waiter] = [scene.lanes[from], scene.lanes[to]];
+    if (waker && waiter)
+      drawArrow(context, xOf(time), rowMiddle(waker) - scene.scroll, rowMiddle(waiter) - scene.scroll);
+  }
+}
+
+const rowMiddle = ({ top }: PlacedLane) => top + LANE_HEADING + LANE_ROW / 2;
+
+function drawArrow(context: CanvasRenderingContext2D, x: number, from: number, to: number): void {
+  const back = Math.sign(from - to) * ARROW_HEAD;
+  context.beginPath();
+  context.moveTo(x, from);
+  context.lineTo(x, to);
+  context.stroke();
+  context.beginPath();
+  context.arc(x, from, 2, 0, 2 * Math.PI);
+  context.moveTo(x, to);
+  context.lineTo(x - ARROW_HEAD / 2, to + back);
+  context.lineTo(x + ARROW_HEAD / 2, to + back);
+  context.fill();
 }

@@ -1,6 +1,6 @@
 import type { Lane, TimelineReply } from "../api/types";
 import { attributeName } from "../filters/attributes";
-import { isOffCpu } from "../format/words";
+import { isWait } from "../format/words";
 
 export const LANE_HEADING = 24;
 export const LANE_ROW = 17;
@@ -61,8 +61,8 @@ export function stretchAt(lanes: PlacedLane[], y: number, time: number): Stretch
 
 export function gapLabel(reply: TimelineReply, filtered?: boolean): string {
   if (filtered) return "hidden by a filter";
-  return isOffCpu(reply.type) ? "running or not captured" : reply.gapLabel;
+  return isWait(reply.type) ? "running or not captured" : reply.gapLabel;
 }
 
 /** The server's default grouping. */
-export const laneKeysInWords = (type: string) => (isOffCpu(type) ? "Node, Process, Thread" : "Node, CPU");
+export const laneKeysInWords = (type: string) => (isWait(type) ? "Node, Process, Thread" : "Node, CPU");
