@@ -18,6 +18,8 @@ podprof_unit_test(agent podprof_capture podprof_fuzz)
 
 add_executable(query_benchmark benchmarks/query_benchmark.cc)
 target_link_libraries(query_benchmark PRIVATE podprof_query)
+add_executable(dense_record benchmarks/dense_record.cc)
+target_link_libraries(dense_record PRIVATE podprof_record)
 podprof_unit_test(capture podprof_capture)
 
 add_executable(name_addresses tools/name_addresses.cc)

@@ -36,8 +36,8 @@ constexpr uint64_t kStartingNanos = 20 * kMillisecond;
 constexpr uint64_t kCleanUpNanos = 400 * kMillisecond;
 constexpr uint64_t kCpuCheckNanos = kSecond;
 constexpr uint64_t kLevelsNanos = 10 * kSecond;
-constexpr int kMaxFrequency =
-    10'000;  // past what users may ask for, so that a benchmark can stand for many CPUs
+// Past what users may ask for, so that one CPU can stand for many in a test.
+constexpr int kMaxFrequency = 10'000;
 
 // Preemption between the two readings would move a whole window, so the closest of a few pairs counts.
 int64_t wall_clock_offset() {

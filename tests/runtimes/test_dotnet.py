@@ -89,6 +89,10 @@ def test_splits_waits_and_finds_a_thread_that_was_already_waiting(shapes, versio
 
 
 def test_the_compiler_has_whole_stacks(tmp_path):
-    profile = record("--", *compiler(tmp_path), env=ENVIRONMENT)
+    # The last samples of a process that ends cannot be read, so it must run far longer than the agent may lag.
+    copies = (SOURCE.read_text().replace("namespace Shop", f"namespace Shop{number}") for number in range(400))
+    for number, text in enumerate(copies):
+        (tmp_path / f"{number}.cs").write_text(text)
+    profile = record("--", *compiler(tmp_path), "-main:Shop.Shapes", *tmp_path.glob("*.cs"), env=ENVIRONMENT)
     assert profile.quality.complete_stacks >= 0.95 * profile.quality.samples, profile.commonest()
     assert profile.share(lambda sample: any(name.startswith("Microsoft.CodeAnalysis.") for name in sample.names)) > 0.5

@@ -211,8 +211,38 @@ def test_virtual_threads_stand_on_their_carriers(jdk, classes):
     resumed = profile.under("Scenes.yieldAtDepth", "Scenes.afterYield")
     assert resumed, profile.commonest()
     for sample in resumed:
-        assert (sample.names.count("Scenes.yieldAtDepth") == 301
-                or sample.names[:2] == ["[truncated]", "[virtual thread's frames in the heap]"]), sample.names
+        assert sample.names.count("Scenes.yieldAtDepth") == 301 or not sample.whole, sample.names
+    counts = [sum(sample.values["samples"] for sample in resumed if sample.whole == whole) for whole in (False, True)]
+    assert counts[0] <= 0.02 * sum(counts), counts
+
+
+def in_java_7(source):
+    """The scenes `split` and `naps`, without what needs Java 8."""
+    split = source[source.index("  static void descend1()"):source.index("  // calls:")]
+    return """public class Scenes {
+      static long state = 1;
+      static void napLong() throws Exception { Thread.sleep(30); }
+      static void napShort() throws Exception { Thread.sleep(10); }
+      public static void main(String[] arguments) throws Exception {
+        for (int round = 0; round < 50000; round++) descend1();
+        System.out.println("started");
+        while (arguments[0].equals("split")) descend1();
+        for (;; napShort()) napLong();
+      }""" + split + "}"
+
+
+@pytest.mark.parametrize("flags", [[], ["-XX:TieredStopAtLevel=1", "-XX:+TieredCompilation"]], ids=["c2", "c1"])
+def test_jdk_7(flags, tmp_path):
+    (tmp_path / "Scenes.java").write_text(in_java_7((SOURCES / "Scenes.java").read_text()))
+    subprocess.run([java_home(7) / "bin/javac", tmp_path / "Scenes.java"], check=True)
+    with scene(java_home(7), tmp_path, "split", flags=flags) as process:
+        profile = profile_of(process)
+    assert_split(profile, ["Scenes.main", *CHAIN], LEAVES)
+    assert not profile.notices and profile.share(lambda sample: sample.whole and UNNAMED not in sample.names) > 0.99
+    with scene(java_home(7), tmp_path, "naps", flags=flags) as process:
+        profile = record("--duration", "2s", "--pid", process.pid, types="off-cpu")
+    assert share_of_long_naps(profile, ("Scenes.napLong", 30e6), ("Scenes.napShort", 10e6)) == pytest.approx(
+        0.75, abs=0.05)
 
 
 @pytest.mark.parametrize("flag", ["-XX:+UseZGC", "-XX:+UseCompactObjectHeaders", "-XX:-UseCompressedOops"])

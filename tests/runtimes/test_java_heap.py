@@ -1,11 +1,15 @@
 """heap for HotSpot, against the JVM's own histogram."""
 
 import re
+import time
 
 import pytest
+from support.agent import recording
+from support.cgroup import counted
 from support.java import JDKS, java_home
 from support.leaks import capture, do_rounds, started
 from support.native import SOURCES, run
+from support.pprof import Profile
 from support.runtimes import versions
 
 PRIMITIVES = {"B": "byte", "C": "char", "D": "double", "F": "float", "I": "int", "J": "long", "S": "short",
@@ -58,3 +62,28 @@ def test_another_collector_is_named(classes):
     with leaking(JDKS[-1], "-XX:+UseZGC", classes) as jvm:
         profile = capture(jvm, "heap")
     assert "G1, Serial and Parallel" in profile.notices["HeapNotRead"] and not profile.samples
+
+
+@pytest.mark.parametrize("jdk", versions(JDKS))
+def test_the_heap_and_its_collections_are_vital_signs(jdk, classes, tmp_path):
+    def jstat():
+        names, values = run(java_home(jdk) / "bin/jstat", "-gc", jvm.pid).splitlines()
+        return {name: float(value) for name, value in zip(names.split(), values.split()) if value != "-"}
+
+    with counted() as cgroup, leaking(jdk, "-XX:+UseSerialGC -Xmn8m", classes) as jvm:
+        do_rounds(jvm, 1)
+        (cgroup / "cgroup.procs").write_text(str(jvm.pid))
+        before = jstat()
+        with recording(tmp_path / "p", "--cgroup", cgroup):
+            time.sleep(1.6)  # the first reading is what the others count from
+            do_rounds(jvm, 2)
+            after = jstat()
+    [(_, series, _)] = Profile.read(tmp_path / "p").vitals
+
+    def added(*names):
+        return sum(after[name] - before[name] for name in names)
+
+    assert sum(max(count, 0) for count in series["collections"]) == added("YGC", "FGC") > 0
+    assert sum(max(nanos, 0) for nanos in series["pause_nanos"]) / 1e9 == pytest.approx(added("GCT"), abs=0.002)
+    for signs, columns in {"heap_used_bytes": "S0U S1U EU OU", "heap_capacity_bytes": "S0C S1C EC OC"}.items():
+        assert series[signs][-1] == pytest.approx(1024 * sum(after[name] for name in columns.split()), rel=0.02)

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support.agent import AGENT, record, recording
+from support.agent import AGENT, ROOT, record, recording
 from support.cli import podprof
 from support.native import SOURCES, assert_mostly_whole, build, line_of, run
 from support.pprof import Profile, assert_split, holds_chain
@@ -267,3 +267,36 @@ def test_presets_and_own_code(version, tmp_path):
 
     assert len(waiting_threads()) >= 5
     assert len(waiting_threads("--preset", "node-expected-waits")) <= 1
+
+
+TYPESCRIPT = """interface Order {
+  readonly items: number;
+}
+
+// Neither this nor the type above is in the compiled file.
+function price(order: Order): number {
+  let sum: number = 0;
+  for (let turn = order.items; turn > 0; turn--) sum = Math.imul(sum, sum) ^ turn;
+  return sum;
+}
+
+console.log("ready");
+for (let items = 1; ; ) items = 10000 + (price({ items }) & 1);
+"""
+
+
+@each_version
+def test_typescript_has_its_own_files_and_lines(version, tmp_path):
+    source = tmp_path / "src/shop.ts"
+    source.parent.mkdir()
+    source.write_text(TYPESCRIPT)
+    run(ROOT / "scripts/web", "tsc", "--ignoreConfig", "--noCheck", "--sourceMap", "--removeComments", "--outDir",
+        tmp_path / "dist", source)
+    profile = profile_of(version, tmp_path / "dist/shop.js", seconds=0.5)
+    samples = profile.under("price")
+    assert {frame_of(sample, "price").file for sample in samples} == {str(source)}
+    assert share_of(samples, lambda sample: [frame.line for frame in script_frames(sample)[-2:]] == [13, 8]) > 0.9
+
+    (tmp_path / "dist/shop.js.map").write_text('{"version": 3, "sources": ["x"], "mappings": "!"}')
+    samples = profile_of(version, tmp_path / "dist/shop.js", seconds=0.2).under("price")
+    assert {frame_of(sample, "price").file for sample in samples} == {str(tmp_path / "dist/shop.js")}

@@ -12,7 +12,8 @@ from support.stalls import share_of_long_naps
 
 SHAPES = ROOT / "tests/workloads/python/shapes.py"
 CHAIN = ["<module>", "main", "repeat", "split", *(f"descend{depth}" for depth in range(1, 31))]
-VERSIONS = versions(["3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14t", "3.14"])
+VERSIONS = versions(["3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14t", "3.14", "3.15"])
+WITH_LIBRARY = ["3.9", "3.14"]  # conda-forge ships libpython apart from 3.15 on
 DEBIAN = "/usr/bin/python3"  # 3.11, stripped and not position-independent
 
 
@@ -49,7 +50,7 @@ def test_finds_the_whole_chain_and_the_split(python):
     assert loop in {leaf.line for leaf in leaves} <= {loop - 1, loop, loop + 1}
 
 
-@pytest.mark.parametrize("version", VERSIONS[::len(VERSIONS) - 1])
+@pytest.mark.parametrize("version", WITH_LIBRARY)
 def test_reads_a_stripped_shared_library_under_any_name(tmp_path, version):
     prefix = conda_python(version).parents[1]
     library = shutil.copy(prefix / f"lib/libpython{version}.so.1.0", tmp_path)
@@ -144,7 +145,7 @@ def test_says_which_version_it_does_not_know():
     assert profile.share(lambda sample: sample.whole and "_PyEval_EvalFrameDefault" in sample.names) > 0.9
 
 
-@pytest.mark.parametrize("version", VERSIONS[::len(VERSIONS) - 1])
+@pytest.mark.parametrize("version", WITH_LIBRARY)
 def test_names_the_requests_of_a_pool_of_c_threads(tmp_path, version):
     prefix = conda_python(version).parents[1]
     subprocess.run(["cc", "-fno-pie", "-no-pie", f"-I{prefix}/include/python{version}", SHAPES.with_name("pool.c"),

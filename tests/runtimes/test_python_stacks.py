@@ -8,7 +8,7 @@ from support.pprof import sampling_error
 from support.runtimes import record_for_cpu, tool, versions, warm
 
 STACKS = ROOT / "tests/workloads/python/stacks.py"
-VERSIONS = versions(["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
+VERSIONS = versions(["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"])
 
 
 def python(version):

@@ -55,10 +55,6 @@ class TaskWaitSampler final : public Sampler {
   void end_window() override {
     search(monotonic_nanos());
     look_at_all();
-    for (const auto& [pid, program] : programs_) {
-      if (!program.outcome && program.outcome.error().kind != ErrorKind::kRetry)
-        note("in " + program.target.labels.executable + ", " + program.outcome.error().describe());
-    }
     if (has_seen_others_ && !has_seen_tasks_)
       note("no target on the node is a Go, Java or Python program: use off-cpu");
     has_seen_others_ = has_seen_tasks_ = false;
@@ -69,7 +65,6 @@ class TaskWaitSampler final : public Sampler {
     TargetProcess target;
     std::unique_ptr<TaskReader> reader;
     uint64_t last_look = monotonic_nanos();
-    Result<> outcome;
   };
 
   void note(const std::string& message) const {
@@ -100,9 +95,11 @@ class TaskWaitSampler final : public Sampler {
       program.target.process = context_.processes.find(pid);
       if (program.target.process == nullptr || !has_tasks(*program.target.process)) continue;
       const uint64_t now = monotonic_nanos();
-      program.outcome = program.reader->look(
+      const Result<> outcome = program.reader->look(
           {program.target, now - program.last_look, random_(), context_.recordings.current});
-      if (program.outcome || program.outcome.error().kind != ErrorKind::kRetry) program.last_look = now;
+      if (!outcome && outcome.error().kind == ErrorKind::kRetry) continue;
+      program.last_look = now;
+      if (!outcome) note("in " + program.target.labels.executable + ", " + outcome.error().describe());
     }
   }
 

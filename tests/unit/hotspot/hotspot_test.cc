@@ -237,8 +237,10 @@ TEST(Frames, ScrambledMemoryCostsFramesAndNothingElse) {
     memory::Allowance allowance;
     ManagedFrames frame_table("java", profile::FrameType::kJava, allowance);
     const RuntimeHost host{.memory = memory, .elf = elf, .bias = kLibraryBase, .frame_table = frame_table};
-    Frames frames(layout, host);
-    ThreadNames names(layout, memory);
+    const std::unique_ptr<Frames> reader = (round % 2 == 0 ? x86_64_frames : arm64_frames)(layout, host);
+    Frames& frames = *reader;
+    Objects objects(layout, memory);
+    ThreadNames names(layout, memory, objects);
     for (uint32_t sample = 0; sample < 50; ++sample) {
       Cursor cursor;
       for (uint64_t& value : cursor.registers) value = 0x11000 + random() % 0x7000 / 8 * 8;
