@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(podprof VERSION 0.2.0 LANGUAGES C CXX)
+project(podprof VERSION 0.3.0 LANGUAGES C CXX)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)

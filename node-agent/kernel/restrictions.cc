@@ -23,10 +23,11 @@ std::optional<Error> seccomp_refusal(std::string_view call, int errno_value) {
                .remedy = "allow that call, or set the chart value agent.seccompProfile.type to Unconfined"};
 }
 
-// Under lockdown the verifier acts as if there were no such helper. Its words changed in Linux 6.10.
+// Under lockdown the verifier acts as if there were no such helper. Its words changed in Linux 6.10, and
+// libbpf, which finds the newer helper missing, falls back to the older.
 bool withholds_kernel_reads(std::string_view log) {
-  return log.find("unknown func bpf_probe_read_kernel") != std::string_view::npos ||
-         log.find("cannot use helper bpf_probe_read_kernel") != std::string_view::npos;
+  return log.find("unknown func bpf_probe_read") != std::string_view::npos ||
+         log.find("cannot use helper bpf_probe_read") != std::string_view::npos;
 }
 
 }  // namespace

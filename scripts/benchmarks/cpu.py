@@ -1,17 +1,17 @@
 """CPU profiles: podprof beside perf and bpftrace, on our workload and on real programs."""
 
 import signal
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import programs
-from measure import MIB, ROOT, bpf_statistics, bpf_use, cpu_of, cpu_to_end, output, record, running, scratch
+from measure import MIB, ROOT, bpf_statistics, bpf_use, cpu_of, cpu_to_end, output, record, running, scratch, spread
 
 SECONDS = 10
 WINDOW_SECONDS = 60
+ROUNDS = 3
 
 
 def family(pid: int) -> list[int]:
@@ -20,10 +20,10 @@ def family(pid: int) -> list[int]:
     return [pid, *(member for child in children for member in family(child))]
 
 
-def perf(folder: Path, pid: int, call_graph: str) -> tuple[float, int]:
+def perf(folder: Path, pid: int) -> tuple[float, int]:
     """CPU seconds to record and to name, and the bytes recorded."""
     data = folder / "perf.data"
-    seconds = cpu_of("perf", "record", "--no-buildid-cache", "-e", "cpu-clock", "-F", 99, "--call-graph", call_graph,
+    seconds = cpu_of("perf", "record", "-N", "--no-bpf-event", "-e", "cpu-clock", "-F", 99, "--call-graph", "dwarf",
                      "-o", data, "-p", ",".join(map(str, family(pid))), "--", "sleep", SECONDS)
     return seconds + cpu_of("perf", "script", "--no-inline", "-i", data), data.stat().st_size
 
@@ -46,28 +46,26 @@ def time_taken_from_target(folder: Path) -> None:
     output("g++", "-O2", "-fno-omit-frame-pointer", "-o", program, ROOT / "tests/workloads/split.cc")
     ours, theirs = [], []
     with running(program, 600) as target:
-        for _ in range(3):
+        for _ in range(ROUNDS):
             run = record(folder / "p", target.pid, SECONDS / 2, "--frequency", 99)
             ours.append(run.bpf_seconds / run.total("samples") * 1e6)
             theirs.append(bpftrace_microseconds(target.pid))
-    our, their = statistics.median(ours), statistics.median(theirs)
-    print(f"time taken for a sample: {our / their:.2f} of bpftrace's ({our:.1f} us, {their:.1f} us); target 1")
+    ratios = [our / their for our, their in zip(ours, theirs)]
+    print(f"time taken for a sample: {spread(ratios)} of bpftrace's; {spread(ours, 1)} us against {spread(theirs, 1)};"
+          " target 0.6")
 
 
 def compare(name: str, folder: Path, pid: int) -> None:
-    run = record(folder / "p", pid, SECONDS, "--frequency", 99)
+    rounds = [(record(folder / "p", pid, SECONDS, "--frequency", 99), *perf(folder, pid)) for _ in range(ROUNDS)]
+    run, _, their_size = rounds[-1]
     size = run.path.stat().st_size
-    dwarf_seconds, dwarf_size = perf(folder, pid, "dwarf")
-    pointer_seconds, _ = perf(folder, pid, "fp")
     print(f"{name}: {run.summary}")
-    print(f"  CPU to a finished file: {run.cpu_seconds / dwarf_seconds:.2f} of perf dwarf's ({run.cpu_seconds:.3f} s,"
-          f" {dwarf_seconds:.2f} s; perf -g {pointer_seconds:.2f} s); target 0.5")
+    print(f"  CPU to a finished file: {spread([ours.cpu_seconds / theirs for ours, theirs, _ in rounds])} of perf's"
+          f" ({run.cpu_seconds:.3f} s, of which start-up {run.start_up_seconds:.3f}); target 0.25")
     print(f"  heap and BPF maps: {run.peak_bytes / MIB:.0f} MiB; targets 32 for redis, 80 for clang")
-    print(f"  artifact: {dwarf_size / size:.0f} times smaller than perf dwarf's ({size} bytes); target 100")
+    print(f"  artifact: {their_size / size:.0f} times smaller than perf's ({size} bytes); target 100")
     run = record(folder / "p", pid, WINDOW_SECONDS, "--frequency", 50)
-    agent, profiled = run.cpu_seconds - run.start_up_seconds, run.total("cpu") / 1e9
-    print(f"  steady cost at 50 Hz: {(agent + run.bpf_seconds) / profiled:.3%} (agent {agent * 1e3:.0f} ms, BPF"
-          f" {run.bpf_seconds * 1e3:.0f} ms, of {profiled:.0f} s); target 0.2%")
+    print(f"  steady cost at 50 Hz: {run.steady_cost()}; target {0.3 if name == 'clang' else 0.12}%")
 
 
 def run(names: list[str]) -> None:

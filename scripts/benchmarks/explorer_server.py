@@ -1,4 +1,4 @@
-"""The explorer's server: a million samples from a file, and a day of one-minute windows from 20 nodes in MinIO."""
+"""The explorer's server: a million samples from a file, and a week of one-minute windows from 20 nodes in MinIO."""
 
 import collections
 import contextlib
@@ -25,9 +25,15 @@ histories: Any = importlib.import_module("support.history")
 stores: Any = importlib.import_module("support.minio")
 
 PODPROF = ROOT / "build/bin/podprof"
-HOURS = int(os.environ.get("HOURS", 24))  # from 5 to 168, which is a week
-NODES, MINUTES, USERS, CAPTURES = 20, HOURS * 60, 20, 8
+HOURS = int(os.environ.get("HOURS", 168))  # at least 24
+NODES, MINUTES, DAY, USERS, CAPTURES = 20, HOURS * 60, 24 * 60, 20, 8
+NOW = int(time.time()) // 60
 PIXELS = 1500
+
+
+def with_windows(minutes: range) -> list[int]:
+    """A whole week would take 23 GB, so before the last day only every tenth minute has windows."""
+    return [minute for minute in minutes if minute >= NOW - DAY or minute % 10 == 0]
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -94,7 +100,8 @@ def serving(cluster: Any, minio: Any, folder: Path) -> Iterator[int]:
 
 def full_merge(captures: list[Path], history: Any, minutes: range) -> dict[str, tuple[int, int]]:
     """The CLI's table of each capture, times the number of windows that it stands for."""
-    uses = collections.Counter(history.capture_at(node, minute) for node in history.nodes for minute in minutes)
+    uses = collections.Counter(history.capture_at(node, minute) for node in history.nodes
+                               for minute in with_windows(minutes))
     table: dict[str, tuple[int, int]] = {}
     for index, count in uses.items():
         for row in json.loads(output(PODPROF, "top", captures[index], "--output=json"))["functions"]:
@@ -121,7 +128,7 @@ def browse(users: list[Any], pid: int, minutes: range, expected: dict[str, tuple
     before = cpu_seconds(pid)
     seconds, _ = timed(lambda: flame(60))
     print(f"the last hour, cold: {seconds:.1f} s ({cpu_seconds(pid) - before:.1f} s of CPU); target 2 s")
-    for hours in sorted({min(24, HOURS), HOURS}):
+    for hours in sorted({24, HOURS}):
         before = cpu_seconds(pid)
         seconds, replies = timed(lambda: flame(hours * 60))
         print(f"{hours} hours, cold: {seconds:.1f} s ({cpu_seconds(pid) - before:.1f} s of CPU) for"
@@ -134,7 +141,7 @@ def browse(users: list[Any], pid: int, minutes: range, expected: dict[str, tuple
     print(f"rows unlike a full merge: {len(table.items() ^ expected.items())} of {len(expected)}; target 0")
 
     def visit(user: int) -> float:
-        start, count = time.monotonic(), MINUTES - 60 * (user % 5)
+        start, count = time.monotonic(), DAY - 60 * (user % 5)
         users[user]("series", selection=last(count), sumBy=["k8s.pod.name"])
         flame(count, user, where=[f"k8s.node.name!=old{user}"])
         users[user]("functions", selection=last(count))
@@ -151,8 +158,8 @@ def browse(users: list[Any], pid: int, minutes: range, expected: dict[str, tuple
 
 def wait_for_sums(minio: Any, run: str, pid: int, minutes: range) -> None:
     """As a replica would have made them while the windows arrived."""
-    wanted = {f"{minute * 60_000}-1" for minute in minutes}
-    wanted |= {f"{hour * 3_600_000}-60" for hour in range(minutes[0] // 60, minutes.stop // 60)}
+    wanted = {f"{minute * 60_000}-1" for minute in with_windows(minutes)}
+    wanted |= {f"{hour * 3_600_000}-60" for hour in range(with_windows(minutes)[0] // 60, minutes.stop // 60)}
     while True:
         sizes = minio.sizes(f"{run}/sums/")
         if wanted <= {"-".join(key.rpartition("/")[2].split("-")[:2]) for key in sizes}:
@@ -169,10 +176,10 @@ def from_a_bucket(folder: Path) -> None:
         minio = stores.Minio(cluster, folder / "minio")
         minio.start()
         stack.callback(minio.stop)
-        now = int(time.time()) // 60
-        minutes = range(now - MINUTES, now)
-        history.store(minio, run := continuous_session(cluster), minutes)
-        print(f"{NODES * MINUTES} windows of {len(history.window('old0', now)) // 1024} KiB, from {CAPTURES} captures")
+        minutes = range(NOW - MINUTES, NOW)
+        history.store(minio, run := continuous_session(cluster), with_windows(minutes))
+        print(f"{NODES * len(with_windows(minutes))} windows of {len(history.window('old0', NOW)) // 1024} KiB, from"
+              f" {CAPTURES} captures")
         users = []
         for n in range(USERS):
             cluster.kubectl("create", "serviceaccount", f"user{n}")

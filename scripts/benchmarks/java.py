@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import ContextManager
 
 from measure import MIB, ROOT, bpf_statistics, output, record, running, scratch
 
@@ -81,21 +82,22 @@ def compare_with_recorder(home: Path, folder: Path, pid: int) -> None:
 
 def steady_cost(folder: Path, pid: int) -> None:
     run = record(folder / "p", pid, WINDOW_SECONDS, "--frequency", 50)
-    agent, profiled = run.cpu_seconds - run.start_up_seconds, run.total("cpu") / 1e9
-    print(f"  steady cost at 50 Hz: {(agent + run.bpf_seconds) / profiled:.3%} (agent {agent * 1e3:.0f} ms, BPF"
-          f" {run.bpf_seconds * 1e3:.0f} ms, of {profiled:.0f} s); target 0.5%. Memory {run.peak_bytes / MIB:.0f} MiB")
+    print(f"  steady cost at 50 Hz: {run.steady_cost()}; target 0.3%. Memory {run.peak_bytes / MIB:.0f} MiB")
+
+
+def compiling(home: Path, folder: Path) -> ContextManager[int]:
+    output(home / "bin/javac", "-d", folder, ROOT / "tests/workloads/java/Compile.java")
+    with zipfile.ZipFile(home / "lib/src.zip") as sources:
+        sources.extractall(folder, [name for name in sources.namelist() if name.startswith("java.xml/")])
+    return warm(home, folder, "Compile", folder / "java.xml", folder / "classes")
 
 
 def run(jdk: str) -> None:
     home = home_of(jdk)
-    with scratch() as folder, bpf_statistics():
-        output(home / "bin/javac", "-d", folder, ROOT / "tests/workloads/java/Compile.java")
-        with zipfile.ZipFile(home / "lib/src.zip") as sources:
-            sources.extractall(folder, [name for name in sources.namelist() if name.startswith("java.xml/")])
+    with scratch() as folder, bpf_statistics(), compiling(home, folder) as pid:
         print(f"JDK {jdk}, javac on the module java.xml:")
-        with warm(home, folder, "Compile", folder / "java.xml", folder / "classes") as pid:
-            steady_cost(folder, pid)
-            compare_with_recorder(home, folder, pid)
+        steady_cost(folder, pid)
+        compare_with_recorder(home, folder, pid)
 
 
 if __name__ == "__main__":

@@ -5,13 +5,14 @@ import ctypes
 import json
 import os
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ContextManager
 
 ROOT = Path(__file__).resolve().parents[2]
 AGENT = ROOT / "build/bin/podprof-agent"
@@ -101,30 +102,50 @@ class Run:
     start_up_seconds: float
     summary: str = ""
     cpu_seconds: float = 0
+    naming_seconds: float = 0  # of cpu_seconds, from the end of the capture on
     bpf_seconds: float = 0
     peak_bytes: int = 0
+
+    def steady_cost(self) -> str:
+        """The agent's and BPF's time but for start-up, as a share of the CPU time that was profiled."""
+        agent, profiled = self.cpu_seconds - self.start_up_seconds, self.total("cpu") / 1e9
+        return (f"{(agent + self.bpf_seconds) / profiled:.3%} (agent {agent * 1e3:.0f} ms, of which naming"
+                f" {self.naming_seconds * 1e3:.0f}; BPF {self.bpf_seconds * 1e3:.0f} ms; of {profiled:.0f} s)")
 
     def total(self, sample_type: str, *flags: str) -> float:
         top = output(ROOT / "build/bin/podprof", "top", self.path, "--type", sample_type, "--output", "json", *flags)
         return float(json.loads(top)["total"])
 
 
+def cpu_so_far(pid: int) -> float:
+    # The id of a process's CPU clock, as clock_getcpuclockid makes it.
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def spread(values: list[float], digits: int = 2) -> str:
+    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+
+
+def recording(path: Path, pid: int, *flags: object) -> ContextManager[Run]:
+    return metered(path, AGENT, "record", "-o", path, "--pid", pid, *flags)
+
+
 @contextlib.contextmanager
-def recording(path: Path, pid: int, *flags: object) -> Iterator[Run]:
-    with running(AGENT, "record", "-o", path, "--pid", pid, *flags, stderr=subprocess.PIPE) as agent:
+def metered(path: Path, *command: object) -> Iterator[Run]:
+    with running(*command, stderr=subprocess.PIPE) as agent:
         assert agent.stderr is not None
         if not (line := agent.stderr.readline()).startswith("recording"):
             raise RuntimeError(line + agent.stderr.read())
-        threads = Path(f"/proc/{agent.pid}/task").glob("*/schedstat")
-        run = Run(agent.pid, path, sum(int(each.read_text().split()[0]) for each in threads) / 1e9)
+        run = Run(agent.pid, path, cpu_so_far(agent.pid))
         yield run
-        bpf = bpf_use(agent.pid)
+        bpf, before_naming = bpf_use(agent.pid), cpu_so_far(agent.pid)
         agent.send_signal(signal.SIGINT)
         # The heap only grows until the end, and peaks as the frames are named.
         while heap := fields(Path(f"/proc/{agent.pid}/status")).get("RssAnon"):
             run.peak_bytes = max(run.peak_bytes, int(heap.split()[0]) * 1024 + bpf.map_bytes)
             time.sleep(0.001)
         run.cpu_seconds, run.bpf_seconds = cpu_to_end(agent), bpf.seconds
+        run.naming_seconds = run.cpu_seconds - before_naming
         run.summary = agent.stderr.read().split(": ", 1)[-1].strip()
 
 

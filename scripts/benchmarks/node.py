@@ -68,9 +68,7 @@ def steady_cost(name: str, folder: Path, *command: object) -> None:
     with running(*command, cwd=folder) as target:
         time.sleep(WARM_UP_SECONDS)
         run = record(folder / "p", target.pid, STEADY_SECONDS, "--frequency", 50)
-    agent, profiled = run.cpu_seconds - run.start_up_seconds, run.total("cpu") / 1e9
-    print(f"  steady cost of {name} at 50 Hz: {(agent + run.bpf_seconds) / profiled:.3%} (agent {agent * 1e3:.0f} ms,"
-          f" BPF {run.bpf_seconds * 1e3:.0f} ms, of {profiled:.0f} s; {run.peak_bytes / MIB:.0f} MiB); target 0.5%")
+    print(f"  steady cost of {name} at 50 Hz: {run.steady_cost()}; target 0.3%. Memory {run.peak_bytes / MIB:.0f} MiB")
 
 
 def run(versions: list[str]) -> None:

@@ -59,7 +59,7 @@ def run() -> None:
             rounds = [one_round(folder / "p", prefix) for _ in range(ROUNDS)]
             alone, ours, theirs, accounted = (float(statistics.median(each)) for each in zip(*rounds))
             print(f"sched pipe, {name}: {ours / alone:.2f} times as costly, offcputime {theirs / alone:.2f}"
-                  f" ({alone / LOOPS * 1e6:.1f} us a round trip alone); target 1.25")
+                  f" ({alone / LOOPS * 1e6:.1f} us a round trip alone); target 1.15")
             print(f"  on- plus off-CPU time: {accounted:.1%} of the threads' lives; target within 5%")
         with running("sleep", 600) as target, ping_pong("taskset", "-c", "0") as shell, bpf_statistics():
             with recording(folder / "p", target.pid, "--type", "off-cpu") as capture:

@@ -60,10 +60,9 @@ def run() -> None:
         print(f"  within 5 points of py-spy: {close} of its top ten; target 8")
 
         steady = record(folder / "p", pid, WINDOW_SECONDS, "--frequency", 50)
-        agent, profiled = steady.cpu_seconds - steady.start_up_seconds, steady.total("cpu") / 1e9
-        our, their = agent + steady.bpf_seconds, py_spy(folder / "spy", pid, 50, WINDOW_SECONDS)
-        print(f"  steady cost at 50 Hz: {our / profiled:.3%} (agent {agent * 1e3:.0f} ms, BPF"
-              f" {steady.bpf_seconds * 1e3:.0f} ms, of {profiled:.0f} s); target 0.5%")
+        our = steady.cpu_seconds - steady.start_up_seconds + steady.bpf_seconds
+        their = py_spy(folder / "spy", pid, 50, WINDOW_SECONDS)
+        print(f"  steady cost at 50 Hz: {steady.steady_cost()}; target 0.3%")
         print(f"  beside py-spy: {our / their:.3f} of its CPU ({their:.2f} s); target 0.1")
 
 

@@ -22,7 +22,7 @@ list_foreign_libraries() {
     sed -n 's/.*\(interpreter: \|(NEEDED).*\[\)\(.*\)\]$/\2/p' | sort -u); do
     [[ $name != ld-linux* ]] || continue # It is the interpreter too, which goes by its whole path.
     for path in {,{,/usr}/lib/aarch64-linux-gnu/}"$name" ''; do [[ $path != /* || ! -e $sysroot$path ]] || break; done
-    [[ -n $path || $name != *.so ]] || continue # One with no version is the program's own, and lies beside it.
+    [[ -n $path || $name != *.so ]] || continue
     [[ -n $path ]] || die "a library is missing: $name"
     [[ -z ${listed[$path]-} ]] || continue
     listed[$path]=yes
@@ -32,6 +32,7 @@ list_foreign_libraries() {
 }
 
 # list_libraries FILE...: prints the loader and the shared libraries that those ELF files need.
+# One that is not found and has no version, such as libjvm.so, is taken for a program's own.
 list_libraries() {
   local file needed
   local -A listed
@@ -40,7 +41,7 @@ list_libraries() {
     return
   fi
   # ldd fails on a static program or a script, which needs nothing.
-  needed=$(for file in "$@"; do ldd "$file" 2>/dev/null || true; done)
+  needed=$(for file in "$@"; do ldd "$file" 2>/dev/null || true; done | sed '/\.so => not found/d')
   [[ $needed != *"not found"* ]] || die "a library is missing: $(grep -m1 "not found" <<<"$needed")"
   awk '$2 == "=>" {print $3} $1 ~ /^\// && $2 != "=>" {print $1}' <<<"$needed" | sort -u
 }

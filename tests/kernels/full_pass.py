@@ -166,13 +166,9 @@ def test_spans(guest):
             assert abs(found - share) <= sampling_error(share, profile.total()), command
 
 
-def test_python_has_its_own_frames_or_else_a_reason(guest):
+def test_python_has_its_own_frames(guest):
     script = "import sys, time\ndef work():\n while time.process_time() < 3: sum(range(9999))\nsys.stdin.read();work()"
     profile = guest.record("--frequency 99", {
         "python": f"{guest.toolchain.root / 'usr/bin/python3.11'} -IS -c '{script}'"})["python"]
     assert_mostly_whole(profile)
-    if guest.toolchain.is_arm64:
-        assert "on arm64" in profile.notices["RuntimeUnsupported"]
-        assert profile.share(lambda sample: "_PyEval_EvalFrameDefault" in sample.names) > 0.5
-    else:
-        assert profile.share(lambda sample: "work" in sample.names) > 0.5
+    assert profile.share(lambda sample: "work" in sample.names) > 0.5

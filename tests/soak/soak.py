@@ -1,4 +1,4 @@
-"""A continuous session of all three types while pods, processes and programs come and go. Run by scripts/soak."""
+"""A session of every type, and a flight recorder, while pods, processes and programs come and go. See scripts/soak."""
 
 import collections
 import csv
@@ -12,8 +12,10 @@ import time
 from pathlib import Path
 
 from support.agent import WORKLOADS
+from support.cli import PODPROF
 from support.cluster import ROOT, Namespace
-from support.native import build_go, build_id
+from support.java import java_home
+from support.native import SOURCES, build_go, build_id, run
 from support.one_node import installed
 from support.runtimes import tool
 from support.sessions import Session, holes, labelled, language_pod, run_pods, windows
@@ -22,6 +24,8 @@ STEP_SECONDS = 20
 WINDOW_SECONDS = 20
 PASSING_PODS = 3
 POD_CPU = "40m"
+SAMPLE_TYPES = {"cpu": "cpu", "off-cpu": "off_cpu", "alloc": "alloc_space", "heap": "inuse_space", "growth": "growth",
+                "goroutines": "goroutines", "task-waits": "task_wait", "wakers": "wakers"}
 
 # By how much the last third's lowest reading may exceed the middle third's: a share, and an amount. Readings swing with
 # the pods that are alive, and a leak lifts their floor. In the first third, caches and the status's bounded lists fill.
@@ -121,11 +125,29 @@ def result_faults(profiles, status, minutes):
         yield f"the status counts {status['samples']} samples, and the store holds {stored}"
     late = [sample for profile in sorted(profiles, key=lambda each: each.wire.time_nanos)[-len(profiles) // 3:]
             for sample in profile.samples]
-    for kind in ("cpu", "off_cpu", "alloc_space"):
+    for kind in SAMPLE_TYPES.values():
         if not any(sample.values[kind] for sample in late):
             yield f"the last third has no {kind}"
-    for kind in {"native", "go", "python"} - {frame.type for sample in late for frame in sample.frames}:
+    for kind in {"native", "go", "python", "java"} - {frame.type for sample in late for frame in sample.frames}:
         yield f"the last third has no {kind} frames"
+
+
+def lasting_pods(app, python):
+    """Services whose goroutines, virtual threads and asyncio tasks queue for a lock."""
+    shutil.copy(build_go("1.26", "queue.go"), app / "queue")
+    shutil.copy(SOURCES / "waits_for/ledger.py", app)
+    run(java_home(25) / "bin/javac", "-d", app, SOURCES / "waits_for/Queue.java")
+    java = ["/runtime/lib/jvm/bin/java", "-Xmx64m", "-cp", "/app", "Queue", "lock"]
+    return [language_pod("goroutines", app, ["/app/queue", "100"], app),
+            language_pod("asyncio", python, ["/runtime/bin/python3", "/app/ledger.py"], app),
+            language_pod("virtual", tool("java", "openjdk=25").parents[1], java, app)]
+
+
+def recorder_faults(namespace, recorder):
+    namespace.cluster.run(PODPROF, "fire", "recorder", "-n", namespace.name)
+    status = recorder.until(lambda status: status["firings"]["total"] > 0 and status["samples"] > 0, "its firing")
+    if status["firings"]["total"] != 1 or status["quality"].get("gaps"):
+        yield f"the recorder has {status['firings']}, and {status['quality']}"
 
 
 def soak(podprof, minio, folder, minutes):
@@ -136,12 +158,16 @@ def soak(podprof, minio, folder, minutes):
         return language_pod(name, python, commands[kind], folder / "app", cpu=POD_CPU)
 
     with Namespace.created(podprof.cluster, "soak") as namespace:
-        run_pods(namespace, pod("lasting", "native"))
+        run_pods(namespace, pod("lasting", "native"), *lasting_pods(folder / "app", python))
         session = Session(namespace, "soak", labelled("mixed"), duration="continuous", window=f"{WINDOW_SECONDS}s",
-                          types=["cpu", "off-cpu", "alloc"], output={"store": "minio"})
+                          types=list(SAMPLE_TYPES), output={"store": "minio"})
+        recorder = Session(namespace, "recorder", labelled("mixed"), duration="continuous", types=["cpu", "growth"],
+                           trigger={"after": "0s", "when": [{"oomKill": True}]}, output={"store": "minio"})
         session.capturing()
+        recorder.capturing()
         print(f"capturing for {minutes} minutes in {podprof.cluster.folder}")
         faults = list(growth_faults(churn(namespace, session, pod, commands, minutes)))
+        faults += recorder_faults(namespace, recorder)
         session.edit(stop=True)
         status = session.until(lambda status: status["Finished"], "the end", timeout=600)
         faults += [f"the session ended as {status['phase']}: {status['message']}"] * (status["phase"] != "Succeeded")

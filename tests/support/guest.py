@@ -44,10 +44,10 @@ trap 'kill -9 $(cat $cgroup/cgroup.procs) $bystanders 2>/dev/null || true' EXIT
 asleep() {{ while grep -q '^State:.[RD]' /proc/$1/task/*/status; do sleep 0.1; done; }}
 target() {{
   sh -c 'renice -n 15 -p $$ && echo $$ >$0/cgroup.procs && exec "$@"' $cgroup \\
-    {setpriv} --reuid 65532 --regid 65532 --clear-groups "$@" <input >/dev/null 3>&- &
+    {setpriv} --reuid 65532 --regid 65532 --clear-groups "$@" <input >output 3>&- &
   echo $! >>pids
   until grep -qx $! $cgroup/cgroup.procs; do kill -0 $!; sleep 0.1; done
-  asleep $!
+  {settle}
 }}
 bystander() {{ "$@" <input >/dev/null 3>&- & bystanders="$bystanders $!"; }}
 {workloads}
@@ -117,18 +117,19 @@ class Guest:
             raise Refused(output)
         return output.strip()
 
-    def record(self, options, workloads, bystander=None, values=None, hold=0, under=""):
+    def record(self, options, workloads, bystander=None, values=None, hold=0, under="", warm=False):
         """Records the workloads together, and returns the part of the profile that each has, by its name.
 
         Each is a command that waits for its input to end, which it does `hold` seconds into the capture.
         `values` are the chart values that are set, by default those that the kernel demands.
-        `under` is a command that runs the agent.
+        `under` is a command that runs the agent. With `warm`, there is one workload, which prints once it is warm.
         """
         added = [CAPABILITY_OF_VALUE[value] for value in (DEMANDED[self.kernel] if values is None else values)]
         capabilities = "".join(f",+{name.lower()}" for name in CHART_CAPABILITIES + added)
         starts = [f"target {command}" for command in workloads.values()]
         output = self.run(f"PATH={self.programs}:$PATH" + RECORD.format(
             setpriv=self.setpriv, options=options, hold=hold,
+            settle="until [ -s output ]; do kill -0 $!; sleep 0.1; done" if warm else "asleep $!",
             workloads="\n".join(starts + ([f"bystander {bystander}"] if bystander else [])),
             agent=f"{self.setpriv} --inh-caps=-all --bounding-set=-all{capabilities} {under} {self.toolchain.agent}"))
         pids, encoded = output.split("\n", 1)

@@ -107,6 +107,9 @@ bool SourceMap::read_mappings(std::string_view text) {
       if (steps->size() > 1)
         last = {last.column, last.source + (*steps)[1], last.source_line + (*steps)[2],
                 last.source_column + (*steps)[3]};
+      // One that has gone below zero is huge.
+      if (last.source >= sources_.size() || std::max(last.source_line, last.source_column) >= INT32_MAX)
+        return false;
       segments_.push_back(steps->size() > 1 ? last : Segment{last.column});
     }
     std::ranges::stable_sort(std::span(segments_).subspan(line_starts_.back()), {}, &Segment::column);

@@ -24,6 +24,8 @@ test("the agent records the workloads", () => {
   execFileSync("gcc", ["-O2", "-rdynamic", "-fno-exceptions", "-o", `${CAPTURES}/spans`, ...sources]);
   record(capture("spans"), "cpu", "sh", "-c", 'timeout 2 "$0" || true', `${CAPTURES}/spans`);
 
+  record(capture("holders"), "cpu,off-cpu,wakers", "sh", "-c", 'timeout 2 "$0" || true', `${WORKLOADS}/holders`);
+
   const together = `
     sleep 2.5 | "$0/waits" mixed "$1" &
     sleep 2.5 | "$0/waits" bursts &

@@ -1,0 +1,56 @@
+"""A large node: the samples of 192 busy CPUs, and 50 replicas of one image."""
+
+import shlex
+import time
+from pathlib import Path
+
+import java
+import programs
+from measure import MIB, ROOT, WORKLOADS, Run, metered, output, record, running, scratch
+
+SAMPLES_A_SECOND = 192 * 50
+SECONDS = 30
+REPLICAS = 50
+
+
+def dense(name: str, folder: Path, pid: int) -> None:
+    """The program is held to one CPU, which is sampled as often as 192 would be together."""
+    output("taskset", "--all-tasks", "--cpu-list", "--pid", 0, pid)
+    with metered(folder / "p", ROOT / "build/tests/dense_record", pid, SAMPLES_A_SECOND, 600, folder / "p") as run:
+        time.sleep(SECONDS)
+    cores = (run.cpu_seconds - run.start_up_seconds) / SECONDS
+    print(f"{name}, {run.total('samples') / SECONDS:.0f} samples a second: {cores:.2f} cores, of which naming"
+          f" {run.naming_seconds / SECONDS:.2f}, and {run.peak_bytes / MIB:.0f} MiB; targets 0.5 and 256\n"
+          f"  {run.summary}")
+
+
+def replicated(folder: Path, image: Path, command: str, count: int) -> Run:
+    """Each replica sees the image through an overlay of its own, as containers do. All share one CPU."""
+    replica = f"mount -t overlay -o lowerdir={image}:{folder}/empty overlay {image} && exec {command}"
+    script = f"for i in $(seq {count}); do unshare --mount sh -c {shlex.quote(replica)} & done; wait"
+    with running("taskset", "--cpu-list", 0, "sh", "-c", script) as parent:
+        time.sleep(2 + count)
+        return record(folder / "p", parent.pid, 10, "--frequency", 499)
+
+
+def replicas(name: str, folder: Path, image: Path, command: str) -> None:
+    one, many = (replicated(folder, image, command, count) for count in (1, REPLICAS))
+    print(f"{REPLICAS} replicas of {name}, over one: {many.naming_seconds / one.naming_seconds:.1f} times the CPU for"
+          f" naming ({many.naming_seconds * 1e3:.0f} ms), and {many.peak_bytes / one.peak_bytes:.1f} times the memory"
+          f" ({many.peak_bytes / MIB:.0f} MiB); target 2\n  {many.summary}")
+
+
+def run() -> None:
+    with scratch() as folder:
+        with java.compiling(java.home_of("21"), folder) as pid:
+            dense("javac", folder, pid)
+        with programs.clang(folder) as pid:
+            dense("clang", folder, pid)
+        (folder / "empty").mkdir()
+        replicas("a C++ program with DWARF", folder, WORKLOADS, f"{WORKLOADS}/split 600")
+        node = Path(output(ROOT / "scripts/tool", "node", "nodejs=26"))
+        replicas("Node.js", folder, node.parents[1], f"{node} {ROOT}/tests/workloads/node/split.js")
+
+
+if __name__ == "__main__":
+    run()

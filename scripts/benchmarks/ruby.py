@@ -1,0 +1,60 @@
+"""Ruby: podprof beside rbspy, as RDoc reads the standard library. Takes versions; by default 3.4."""
+
+import re
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from agreement import report_agreement, self_samples
+from measure import ROOT, bpf_statistics, cpu_of, output, record, running, scratch
+
+SECONDS = 30
+WINDOW_SECONDS = 60
+DOCUMENT_FOR_EVER = """
+require 'rdoc/rdoc'
+loop { RDoc::RDoc.new.document(['--quiet', '--dry-run', '--op=none', RbConfig::CONFIG['rubylibdir']]) }
+"""
+
+
+def rbspy(path: Path, pid: int, rate: int, seconds: int) -> float:
+    """Its CPU seconds. It is cheapest when it does not pause the target."""
+    program = output(ROOT / "scripts/tool", "rbspy", "rbspy")
+    return cpu_of(program, "record", "--silent", "--nonblocking", "--format=collapsed", f"--rate={rate}",
+                  f"--duration={seconds}", f"--file={path}", f"--raw-file={path}.gz", f"--pid={pid}")
+
+
+def method_of(name: str) -> str:
+    """Without its class, and with its blocks, which the two spell differently."""
+    return re.split(r"[#.](?=.)| in ", name.split(" - ")[0].removesuffix(" [c function]"))[-1]
+
+
+def their_samples(path: Path) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for line in path.read_text().splitlines():
+        stack, _, count = line.rpartition(" ")
+        counts[method_of(stack.split(";")[-1])] += int(count)
+    return counts
+
+
+def run(version: str) -> None:
+    ruby = output(ROOT / "scripts/tool", "ruby", f"ruby={version}")
+    with scratch() as folder, bpf_statistics(), running(ruby, "-e", DOCUMENT_FOR_EVER, cwd=folder) as target:
+        time.sleep(3)
+        with ThreadPoolExecutor() as pool:
+            peer = pool.submit(rbspy, folder / "spy", target.pid, 199, SECONDS)
+            print(f"Ruby {version}, RDoc:", record(folder / "p", target.pid, SECONDS, "--frequency", 199).summary)
+            peer.result()
+        report_agreement("rbspy", self_samples(folder / "p", method_of, "--keep-frame=type=ruby"),
+                         their_samples(folder / "spy"))
+        steady = record(folder / "p", target.pid, WINDOW_SECONDS, "--frequency", 50)
+        our = steady.cpu_seconds - steady.start_up_seconds + steady.bpf_seconds
+        their = rbspy(folder / "spy", target.pid, 50, WINDOW_SECONDS)
+        print(f"  steady cost at 50 Hz: {steady.steady_cost()}; target 0.5%")
+        print(f"  beside rbspy: {our / their:.2f} of its CPU ({their:.2f} s); target 0.2")
+
+
+if __name__ == "__main__":
+    for each in sys.argv[1:] or ["3.4"]:
+        run(each)
