@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 #include <set>
@@ -54,13 +56,15 @@ Result<> save(const std::string& path, std::string_view bytes) {
   // A pipe or a terminal may take for ever, and has no temporary file.
   if (struct stat file{}; ::stat(path.c_str(), &file) == 0 && !S_ISREG(file.st_mode))
     return write_file(path, bytes);
-  sigset_t endings;
-  sigset_t before;
-  ::sigemptyset(&endings);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) ::sigaddset(&endings, number);
-  ::pthread_sigmask(SIG_BLOCK, &endings, &before);
+  // A handler, as any thread may take a signal that this one has blocked.
+  static std::atomic<int> ending = 0;
+  constexpr std::array kEndings{SIGINT, SIGTERM, SIGHUP};
+  std::array<sighandler_t, kEndings.size()> before{};
+  for (size_t i = 0; i < kEndings.size(); ++i)
+    before.at(i) = std::signal(kEndings.at(i), [](int number) { ending = number; });
   Result<> written = write_file(path, bytes);
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  for (size_t i = 0; i < kEndings.size(); ++i) std::signal(kEndings.at(i), before.at(i));
+  if (const int number = ending.exchange(0)) std::raise(number);
   return written;
 }
 

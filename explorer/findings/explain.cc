@@ -51,11 +51,13 @@ Findings check(Subject& subject, std::span<const StackRule> rules) {
   return found;
 }
 
+bool has_tasks(Subject& subject) { return !kind_of_task(subject.data(), subject.runtime()).empty(); }
+
 std::string what_to_capture(Subject& subject, const Sums& main) {
   const Sums* cpu = subject.sums("cpu");
   const bool is_busy = cpu != nullptr && cpu->rate(cpu->total.value).value_or(kBusyCores) >= kBusyCores;
   if (cpu == nullptr) return "to see where the time goes, run " + subject.capture_command("cpu,off-cpu");
-  if (!is_busy && !kind_of_task(subject.data()).empty() && subject.sums("task-waits") == nullptr)
+  if (!is_busy && has_tasks(subject) && subject.sums("task-waits") == nullptr)
     return "it uses little CPU, so if it is slow, see what it waits for with " +
            subject.capture_command("cpu,task-waits");
   if (!is_busy && subject.sums("off-cpu") == nullptr && subject.sums("task-waits") == nullptr)

@@ -44,8 +44,11 @@ class Cutter {
   void cut_timeline() {
     const auto ticks = columns_of({"samples", "cpu"});
     const auto waits = columns_of({"off_cpu"});
+    const auto wakes = columns_of({"wakers"});
     for (const profile::Event& event : std::exchange(window_.timeline, {})) {
-      const std::vector<size_t>& columns = event.length_nanos > 0 ? waits : ticks;
+      const bool is_wake = !wakes.empty() && window_.values[index_of(event.sample, wakes[0])] != 0;
+      const std::vector<size_t>& of_wait = is_wake ? wakes : waits;
+      const std::vector<size_t>& columns = event.length_nanos > 0 ? of_wait : ticks;
       for (const size_t column : columns) fraction(event.sample, column).whole += length_of(event);
       for (const TimeRange& part : parts_of(event, columns)) {
         for (const size_t column : columns) fraction(event.sample, column).kept += part.to - part.from;

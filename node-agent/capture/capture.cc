@@ -195,6 +195,7 @@ class LiveCapture final : public Capture {
     const std::lock_guard lock(mutex_);
     HeapsByLabels heaps;
     for (Process* process : processes_.with_runtimes()) {
+      if (!process->runtime->has_heap_signs()) continue;
       const Labels* labels = targets_.labels_of(process->target);
       Runtime* runtime = labels != nullptr ? process->runtime->get() : nullptr;
       if (const std::optional<HeapSigns> signs = runtime != nullptr ? runtime->read_heap() : std::nullopt)

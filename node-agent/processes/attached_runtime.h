@@ -19,6 +19,7 @@ class AttachedRuntime {
   [[nodiscard]] std::string_view name() const { return binary_->runtime()->name; }
 
   [[nodiscard]] bool has_tasks() const { return binary_->runtime()->has_tasks; }
+  [[nodiscard]] bool has_heap_signs() const { return binary_->runtime()->has_heap_signs; }
 
   // For a reader with a ration and names of its own.
   [[nodiscard]] RuntimeHost host_with(Memory& memory, ManagedFrames& names) const {

@@ -22,7 +22,16 @@ ManagedFrames::ManagedFrames(std::string_view runtime, profile::FrameType type, 
   id_of({.function = label_});
 }
 
-ManagedFrames::~ManagedFrames() { allowance_.managed_frame_bytes -= bytes_; }
+ManagedFrames::~ManagedFrames() { allowance_.managed_frame_bytes -= bytes_ + reserved_bytes_; }
+
+bool ManagedFrames::reserve(size_t bytes) {
+  if (allowance_.is_short() || reserved_bytes_ + bytes > kMostBytes ||
+      allowance_.managed_frame_bytes + bytes > kMostBytesInAll / 2)
+    return false;
+  reserved_bytes_ += bytes;
+  allowance_.managed_frame_bytes += bytes;
+  return true;
+}
 
 // Captures share the agent's memory limit. The last quarter is kept for small tables, so that the processes
 // of one cannot take every name from another's.

@@ -26,6 +26,8 @@ class ManagedFrames final : public CodeSource {
   uint64_t id_of(std::span<const SourceLine> lines);
   uint64_t id_of(const SourceLine& line) { return id_of({&line, 1}); }
   [[nodiscard]] bool is_full() const;
+  // Counts what a reader keeps beside the table, for as long as the table lives. False if there is no room.
+  bool reserve(size_t bytes);
 
   [[nodiscard]] Description describe() const override { return {.path = label_}; }
   void name(std::span<const uint64_t> ids, const Sink& sink) override;
@@ -40,6 +42,7 @@ class ManagedFrames final : public CodeSource {
   const std::string label_;
   const profile::FrameType type_;
   memory::Allowance& allowance_;
+  size_t reserved_bytes_ = 0;
   mutable std::mutex mutex_;
   profile::StringTable strings_;
   absl::flat_hash_map<Fields, uint64_t> ids_;

@@ -95,7 +95,8 @@ struct RuntimeKind {
   Result<std::unique_ptr<Runtime>> (*attach)(const RuntimeHost& host);
   // For a runtime with a heap of its own: whether alloc should probe the function with this symbol, and how.
   std::optional<size_argument> (*allocation_size)(std::string_view symbol) = nullptr;
-  bool has_tasks = false;  // that `parked_tasks` can find
+  bool has_tasks = false;       // that `parked_tasks` can find
+  bool has_heap_signs = false;  // for `read_heap`
   bool is_read_on_arm64 = true;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 
@@ -12,13 +13,13 @@ struct HeapSigns {
   int64_t used_bytes = 0;
   int64_t capacity_bytes = 0;
   int64_t collections = 0;
-  int64_t pause_nanos = 0;
+  int64_t pause_nanos = 0;  // negative if it is not known
 
   HeapSigns& operator+=(const HeapSigns& other) {
     used_bytes += other.used_bytes;
     capacity_bytes += other.capacity_bytes;
     collections += other.collections;
-    pause_nanos += other.pause_nanos;
+    pause_nanos = std::min(pause_nanos, other.pause_nanos) < 0 ? -1 : pause_nanos + other.pause_nanos;
     return *this;
   }
 };

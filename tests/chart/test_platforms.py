@@ -69,3 +69,12 @@ def test_the_aggregated_api_listens_where_it_is_told():
 
 def test_rendered_manifests_hold_no_job_that_would_end_the_runs_when_applied():
     assert "Job" not in {kind for kind, _ in objects()}
+
+
+def test_an_agent_keeps_no_node_from_an_autoscaler_and_stays_off_virtual_nodes():
+    annotations = json.loads(operator_config()["agentPod"])["metadata"]["annotations"]
+    assert annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "true"
+    resident = objects("agent.mode=daemonSet")["DaemonSet", "podprof-agent"]["spec"]["template"]["spec"]
+    [term] = resident["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]
+    assert {(each["operator"], *each["values"]) for each in term["matchExpressions"]} == {
+        ("NotIn", "fargate"), ("NotIn", "virtual-kubelet")}

@@ -62,3 +62,12 @@ def test_an_export_has_the_count_of_its_selection(mixed, tmp_path, kind):
     podprof("export", mixed, *selection, "-o", tmp_path / "part.pb.gz")
     chosen, exported = answer("top", mixed, *selection), answer("top", tmp_path / "part.pb.gz")
     assert 0 < chosen["samples"] == exported["samples"] and chosen["total"] == exported["total"]
+
+
+def test_diff_leads_with_growth_and_has_other_orders(artifact, regressed):
+    def names(*flags):
+        return [row["name"] for row in answer("diff", artifact, regressed, *flags)["functions"]]
+
+    assert names("--sort=growth")[0] == "warm"
+    assert names("--sort=name") == sorted(names("--sort=name"))
+    assert set(names("--sort=total")[:2]) == {"hot", "warm"}

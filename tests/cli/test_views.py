@@ -170,3 +170,23 @@ def test_a_name_in_brackets_is_one_name():
     stacks = b"main;[a,b] 3\nmain;a 1\nmain;b 1\n"
     assert answer("callers", "[a,b]", "-", stdin=stacks)["callers"][0]["total"] == 3
     assert answer("top", "-", "--keep-stack", "[b]", stdin=stacks)["total"] == 4
+
+
+@pytest.mark.parametrize("kind, charged", [("off-cpu", "each wait"), ("alloc", "each allocation")])
+def test_a_text_table_charges_the_caller_and_says_so(mixed, kind, charged):
+    done = podprof("top", mixed, f"--type={kind}", "--limit=1")
+    leaf, caller = (answer("top", mixed, f"--type={kind}", *flags)["functions"][0]["name"]
+                    for flags in ([], ["--charge=caller"]))
+    assert leaf != caller and caller in done.stdout and leaf not in done.stdout.split()
+    assert charged in (done.stdout + done.stderr).lower()
+
+
+def test_an_interrupted_export_leaves_no_temporary_file(artifact, tmp_path):
+    source = "#include <signal.h>\nint rename(char* old, char* new) {" \
+             "kill(getpid(), SIGINT); return renameat(-100, old, -100, new); }"
+    subprocess.run(["cc", "-shared", "-w", "-o", tmp_path / "interrupt.so", "-xc", "-"], input=source, text=True,
+                   check=True)
+    (folder := tmp_path / "out").mkdir()
+    podprof("export", artifact, "-o", folder / "flame.svg", status=-2, env={
+        "LD_PRELOAD": str(tmp_path / "interrupt.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    assert [path.name for path in folder.iterdir()] == ["flame.svg"]

@@ -46,6 +46,17 @@ def test_a_job_of_one_second_is_whole(podprof, namespace):
         [("start", ""), ("exit", "exit status 0")]]
 
 
+def test_an_init_container_is_whole(podprof, namespace):
+    session = Session(namespace, "init", labelled("init"), duration="continuous", frequency=499)
+    pod = held_back(workload_pod("init", "true", restartPolicy="Never"))
+    pod["spec"]["initContainers"] = [pod["spec"]["containers"][0] | {"name": "setup", "command": list(PHASES)}]
+    namespace.apply(pod)
+    release_once_followed(podprof, namespace, session)
+    wait_until(lambda: namespace.get("pod/init")["status"]["phase"] == "Succeeded", "the pod to end")
+    assert session.stop()["types"] == "cpu"
+    assert_whole(session.profiles(), k8s__container__name="setup")
+
+
 def test_each_run_of_a_crash_loop_is_whole_and_other_containers_are_dropped(podprof, namespace):
     session = Session(namespace, "loop", labelled("loop") | {"containers": ["main"]}, duration="continuous",
                       frequency=499)

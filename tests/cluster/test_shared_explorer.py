@@ -3,6 +3,7 @@
 import base64
 import http.client
 import json
+import os
 import ssl
 import time
 
@@ -312,6 +313,11 @@ def test_both_replicas_read_the_stored_sums_and_none_outlives_its_session(shared
         by_prefix = shared.cli("top", f"s3://profiles/{folder}", "--type=samples", "--where=service.name=ledger",
                                env=keys)
         assert by_prefix["total"] == full["total"]
+        if old := os.environ.get("PODPROF_OLD_CLI"):
+            seen = shared.cluster.run("env", *(f"{name}={value}" for name, value in keys.items()), old, "top",
+                                      f"s3://profiles/{folder}", "--type=samples", "--output=json",
+                                      "--where=service.name=ledger")
+            assert json.loads(seen.stdout)["total"] == full["total"]
 
         # With its name and size unchanged, only a reader of the window itself can tell.
         key = minio.keys(session)[400]

@@ -144,7 +144,7 @@ def lasting_pods(app, python):
 
 
 def recorder_faults(namespace, recorder):
-    namespace.cluster.run(PODPROF, "fire", "recorder", "-n", namespace.name)
+    namespace.cluster.run(PODPROF, "fire", "session/recorder", "-n", namespace.name)
     status = recorder.until(lambda status: status["firings"]["total"] > 0 and status["samples"] > 0, "its firing")
     if status["firings"]["total"] != 1 or status["quality"].get("gaps"):
         yield f"the recorder has {status['firings']}, and {status['quality']}"

@@ -60,6 +60,7 @@ std::optional<HeapSigns> HeapCounters::read() {
   const HeapSigns before = std::exchange(last_, signs).value_or(*signs);
   signs->collections = std::max<int64_t>(signs->collections - before.collections, 0);
   signs->pause_nanos = std::max<int64_t>(signs->pause_nanos - before.pause_nanos, 0);
+  if (layout_.is_shenandoah) signs->pause_nanos = -1;  // it counts its concurrent work too
   return signs;
 }
 

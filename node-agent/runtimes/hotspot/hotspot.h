@@ -13,6 +13,7 @@ inline constexpr RuntimeKind kKind{.name = "java",
                                    .frame_type = profile::FrameType::kJava,
                                    .attach = attach,
                                    .allocation_size = allocation_size,
-                                   .has_tasks = true};
+                                   .has_tasks = true,
+                                   .has_heap_signs = true};
 
 }  // namespace podprof::agent::hotspot

@@ -198,7 +198,8 @@ Result<Layout> read_layout(const VmTables& tables, Memory& memory) {
     return unsupported_runtime("Java", std::to_string(layout.jdk), kKnownJdksInWords);
   layout.packing = layout.jdk >= 21 ? Packing::kNoZeroByte : Packing::kAnyByte;
   layout.has_places_everywhere = tables.is_on("DebugNonSafepoints");
-  layout.unloads_concurrently = tables.is_on("UseZGC") || tables.is_on("UseShenandoahGC");
+  layout.is_shenandoah = tables.is_on("UseShenandoahGC");
+  layout.unloads_concurrently = tables.is_on("UseZGC") || layout.is_shenandoah;
   find_code_heaps(find, layout);
   find_code(find, layout);
   layout.jdk == 7 ? find_permanent_generation(find, layout) : find_metadata(find, layout);

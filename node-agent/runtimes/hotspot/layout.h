@@ -15,6 +15,7 @@ struct Layout {
   Packing packing = Packing::kAnyByte;
   bool has_places_everywhere = false;  // and not only at calls and safepoints
   bool unloads_concurrently = false;
+  bool is_shenandoah = false;
   uint64_t call_stub_return = 0;   // the address to which a Java method returns when C++ called it
   uint64_t interpreter_queue = 0;  // the address of a pointer
 

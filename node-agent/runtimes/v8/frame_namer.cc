@@ -16,7 +16,7 @@ FrameNamer::FrameNamer(Memory& memory, const Layout& layout, ManagedFrames& fram
                        std::shared_ptr<const FileRoot> root)
     : frame_table_(frame_table),
       heap_(memory, layout),
-      functions_(heap_, std::move(root)),
+      functions_(heap_, frame_table, std::move(root)),
       code_(heap_, functions_) {}
 
 void FrameNamer::begin(uint64_t time) {

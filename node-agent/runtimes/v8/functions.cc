@@ -189,14 +189,17 @@ std::shared_ptr<const SourceMap> Functions::map_of(const std::string& file) {
   if (const auto known = maps_.find(file); known != maps_.end()) return known->second;
   // Libraries' maps would take the room, and name sources that are not there.
   if (!root_ || !file.starts_with('/') || file.find("/node_modules/") != std::string::npos ||
-      map_bytes_ > kMaxBytes)
+      !frame_table_.reserve(kEntryBytes + file.size()))
     return nullptr;
+  std::shared_ptr<const SourceMap>& kept = maps_[file];
   const std::optional<FoundFile> found = root_->find(file + ".map");
-  const std::string text = found ? read_all(found->open().get(), kMaxMapBytes).value_or("") : "";
-  std::optional<SourceMap> map = text.empty() ? std::nullopt : SourceMap::parse(text, file);
-  // The text counts a little too, which bounds the time spent on files that are no maps.
-  map_bytes_ += kEntryBytes + file.size() + (text.size() / 16) + (map ? map->bytes() : 0);
-  return maps_[file] = map ? std::make_shared<const SourceMap>(*std::move(map)) : nullptr;
+  const auto size = static_cast<size_t>(found ? found->status().st_size : 0);
+  // The text counts even if it is no map, which bounds the time that is spent on reading.
+  if (size == 0 || size > kMaxMapBytes || !frame_table_.reserve(size)) return nullptr;
+  std::optional<SourceMap> map = SourceMap::parse(read_all(found->open().get(), size).value_or(""), file);
+  if (map && frame_table_.reserve(std::max(map->bytes(), size) - size))
+    kept = std::make_shared<const SourceMap>(*std::move(map));
+  return kept;
 }
 
 Tagged Functions::owner_of(Tagged bytecode, Tagged guess) {

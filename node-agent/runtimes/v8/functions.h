@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "node-agent/elf/file_root.h"
+#include "node-agent/runtimes/managed_frames.h"
 #include "node-agent/runtimes/v8/heap.h"
 #include "node-agent/runtimes/v8/source_map.h"
 #include "node-agent/symbols/code_source.h"
@@ -44,9 +45,9 @@ struct Function {
 // Reads functions and their scripts, and keeps them for as long as they stay where they were.
 class Functions {
  public:
-  // Source maps are looked for in `root`.
-  explicit Functions(Heap& heap, std::shared_ptr<const FileRoot> root = {})
-      : heap_(heap), root_(std::move(root)) {}
+  // Source maps are looked for in `root`, and their memory is counted with the table's.
+  Functions(Heap& heap, ManagedFrames& frame_table, std::shared_ptr<const FileRoot> root)
+      : heap_(heap), frame_table_(frame_table), root_(std::move(root)) {}
 
   // None if `shared` is not a function's.
   std::shared_ptr<const Function> find(Tagged shared);
@@ -73,9 +74,9 @@ class Functions {
   std::shared_ptr<const SourceMap> map_of(const std::string& file);
 
   Heap& heap_;
+  ManagedFrames& frame_table_;
   std::shared_ptr<const FileRoot> root_;
   absl::flat_hash_map<std::string, std::shared_ptr<const SourceMap>> maps_;  // they outlast `trim`
-  size_t map_bytes_ = 0;
   absl::flat_hash_map<Tagged, std::shared_ptr<const Function>> functions_;
   absl::flat_hash_map<Tagged, std::shared_ptr<const Script>> scripts_;
   absl::flat_hash_map<Tagged, Tagged> owners_;

@@ -87,10 +87,10 @@ std::string path_of(const std::string& source, const std::string& root, const st
 std::optional<SourceMap> SourceMap::parse(Bytes json, const std::string& script) {
   Members members;
   SourceMap map;
-  if (!Json::sax_parse(json, &members) || !map.read_mappings(members.mappings) || map.segments_.empty())
-    return std::nullopt;
+  if (!Json::sax_parse(json, &members)) return std::nullopt;
   for (const std::string& source : members.sources)
     map.sources_.push_back(path_of(source, members.root, script));
+  if (!map.read_mappings(members.mappings) || map.segments_.empty()) return std::nullopt;
   return map;
 }
 

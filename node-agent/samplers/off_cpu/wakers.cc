@@ -42,13 +42,17 @@ void Wakers::add_wake(const wait_record& wake, const Stack* waiter) {
   const auto state = static_cast<thread_state>(wake.wait.state % THREAD_STATES);
   const uint32_t sample = recording_.count_taken(profile::ProfileType::kWakers, joined, state);
   recording_.add(sample, {static_cast<int64_t>(length * weight)});
-  recording_.add_event({.time_nanos = static_cast<int64_t>(wake.wait.since),
-                        .length_nanos = static_cast<int64_t>(length),
+  // The event stays within the window, or a range over the window would have only a part of the wait.
+  const uint64_t start =
+      std::min<uint64_t>(std::max<uint64_t>(wake.wait.since, window_start_), wake.time - 1);
+  recording_.add_event({.time_nanos = static_cast<int64_t>(start),
+                        .length_nanos = static_cast<int64_t>(wake.time - start),
                         .sample = sample,
                         .cpu = wake.wait.cpu});
 }
 
 void Wakers::end_window(uint64_t now) {
+  window_start_ = now;
   absl::erase_if(wakers_, [&](const auto& entry) { return entry.second.time + kSecond < now; });
 }
 

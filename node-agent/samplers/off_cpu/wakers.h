@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "bpf/off_cpu_records.h"
+#include "common/base/clock.h"
 #include "node-agent/recording/recording.h"
 
 namespace podprof::agent {
@@ -26,6 +27,7 @@ class Wakers {
   };
 
   Recording& recording_;
+  uint64_t window_start_ = monotonic_nanos();
   absl::flat_hash_map<uint32_t, Waker> wakers_;  // by the thread that is woken
 };
 

@@ -97,8 +97,11 @@ class TaskWaitSampler final : public Sampler {
       const uint64_t now = monotonic_nanos();
       const Result<> outcome = program.reader->look(
           {program.target, now - program.last_look, random_(), context_.recordings.current});
-      if (!outcome && outcome.error().kind == ErrorKind::kRetry) continue;
+      const bool is_torn = !outcome && outcome.error().kind == ErrorKind::kRetry;
+      // The next look stands for this one too, unless that would be a long time.
+      if (is_torn && now < program.last_look + kSecond) continue;
       program.last_look = now;
+      if (is_torn) ++context_.recordings.current.quality.lost[reason::kTornRead];
       if (!outcome) note("in " + program.target.labels.executable + ", " + outcome.error().describe());
     }
   }

@@ -344,8 +344,13 @@ TEST_F(ReconcilerTest, AnOperatorThatMissedTheEvictionKnowsByTheAgentsLastReport
   start();
   agent("Pending", [](auto& status) { status.reason = "AgentStopped"; });
   EXPECT_FALSE(cluster.is_drained("node1"));
-  add_node("node1", R"({"taints": [{"key": "ToBeDeletedByClusterAutoscaler"}]})"_json);
-  EXPECT_TRUE(cluster.is_drained("node1"));
+  for (const char* key :
+       {"karpenter.sh/disrupted", "karpenter.sh/disruption", "ToBeDeletedByClusterAutoscaler"}) {
+    kube::Json spec;
+    spec["taints"][0]["key"] = key;
+    add_node("node1", spec);
+    EXPECT_TRUE(cluster.is_drained("node1")) << key;
+  }
   edit([](auto& spec) { spec.run_key = "again"; });
   settle();
   EXPECT_TRUE(record().closed()) << "nobody is there to deliver more";
