@@ -24,6 +24,8 @@ podprof_unit_test(capture podprof_capture)
 
 add_executable(name_addresses tools/name_addresses.cc)
 target_link_libraries(name_addresses PRIVATE podprof_processes)
+add_executable(accounted_memory tools/accounted_memory.cc)
+target_link_libraries(accounted_memory PRIVATE podprof_capture)
 add_executable(bpf_headroom tools/bpf_headroom.cc)
 target_link_libraries(bpf_headroom PRIVATE podprof_bpf podprof_base absl::strings PkgConfig::RE2)
 target_include_directories(bpf_headroom PRIVATE ${PROJECT_SOURCE_DIR})

@@ -84,7 +84,7 @@ Json describe_heaps(const std::vector<ContainerSummary>& containers, const query
         capacity[step] += static_cast<double>(reading.heap_capacity_bytes);
       }
       collections[first] += static_cast<double>(reading.collections);
-      paused[first] += static_cast<double>(reading.pause_nanos);
+      paused[first] += static_cast<double>(std::max<int64_t>(reading.pause_nanos, 0));
     }
   }
   if (!is_known) return nullptr;

@@ -214,3 +214,14 @@ def test_a_full_spool_drops_windows_and_states_the_gap(testbed, namespace):
         [edge for hole in holes(windows(profiles, "node1")) for edge in hole], abs=1)
     assert total(profiles) >= sum(profile.quality.samples for profile in profiles) == status["samples"]
     assert_agent_lived(podprof)
+
+
+def test_a_window_that_fills_is_cut_early_with_no_stack_cut(testbed, namespace):
+    upgrade_agent(testbed[0])
+    run_pods(namespace, busy_pod("web", "node1", "/workloads/many_stacks", "600", cpu="1"))
+    session = Session(namespace, "full", labelled("web"), window="10m", frequency=1000, **TO_MINIO)
+    session.stored(2)
+    status = session.stop()
+    profiles = testbed[1].profiles(session)
+    assert len(profiles) >= 2 and not holes(windows(profiles, "node1"))
+    assert status["quality"]["completeStacks"] > 0.99 and not status["quality"].get("notices"), status["quality"]

@@ -156,14 +156,14 @@ def later(command):
 
 
 @contextlib.contextmanager
-def booted(kernel, toolchain, programs, *paths):
+def booted(kernel, toolchain, programs, *paths, cpus=1):
     """`programs` are on the guest's PATH, by their keys. The other paths are where they are here."""
     with tempfile.TemporaryDirectory(prefix="podprof-guest-") as folder:
         Path(folder).chmod(0o755)
         for name, program in programs.items():
             shutil.copy(program, Path(folder) / name)
         command = [ROOT / "scripts/vm", "--kernel", kernel, "--arch", toolchain.architecture, "--interactive",
-                   "--steady-clock", "--memory", "2048", "--timeout", "1800"]
+                   "--steady-clock", "--memory", "2048", "--timeout", "1800", "--cpus", str(cpus)]
         for path in (folder, toolchain.agent, toolchain.root / "usr/bin/setpriv", *paths):
             command += ["--with", path]
         with subprocess.Popen([*command, "--", "sh", "-c", SERVE], stdin=subprocess.PIPE, stdout=subprocess.PIPE,

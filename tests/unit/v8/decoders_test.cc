@@ -168,7 +168,9 @@ TEST_F(V8Heap, TheProgramsOwnStringsAreNotTakenForNames) {
     const Tagged scope = add({map_of(130), 0, 0, 0, string, 0, string, 0});
     const Tagged shared = add({map_of(129), 0, scope, script, 0});
     Heap heap(*this, layout);
-    return Functions(heap).find(shared)->name;
+    memory::Allowance allowance;
+    ManagedFrames frame_table("node", profile::FrameType::kJavaScript, allowance);
+    return Functions(heap, frame_table, nullptr).find(shared)->name;
   };
   EXPECT_EQ(name_with(0x62'2e'61), "a.b");
   EXPECT_EQ(name_with(0x62'3d'61), "(anonymous [eval]:1)");

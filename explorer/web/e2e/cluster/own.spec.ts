@@ -195,3 +195,56 @@ test("a firing opens with its limits on the chart, and compares with the calm be
   await expect(explorer.tab("Compare")).toHaveAttribute("aria-selected", "true");
   await expect(explorer.graph()).toBeVisible();
 });
+
+test("a namespace that does not exist is named, and a deleted pod does not stay chosen", async ({
+  page,
+  view,
+  explorer,
+}) => {
+  await view(inNamespace(), "namespace=nowhere");
+  await expect(page.getByRole("heading", { name: /perhaps no namespace “nowhere”/ })).toBeVisible();
+
+  kubectl("run", "brief", "--image=localhost/podprof-workloads:dev", "--", "sleep", "inf");
+  kubectl("wait", "pod/brief", "--for=condition=Ready", "--timeout=90s");
+  await view(inNamespace(), "page=new");
+  await explorer.radio("brief").check();
+  await expect(explorer.button("Start profiling")).toBeEnabled();
+  kubectl("delete", "pod/brief", "--now");
+  await expect(explorer.button("Start profiling")).toBeDisabled({ timeout: 90_000 });
+});
+
+test("a service counts once under two sessions, and is live only while one of them runs", async ({
+  page,
+  view,
+  explorer,
+}) => {
+  const start = (name: string, target: object) => {
+    const spec = { duration: "continuous", window: "2s", frequency: 499, target, output: { store: "minio" } };
+    const session = { apiVersion: "podprof.dev/v1alpha1", kind: "ProfileSession", metadata: { name }, spec };
+    execFileSync("kubectl", [...inNamespace(), "apply", "-f", "-"], { input: JSON.stringify(session) });
+  };
+  const twins = ["twin-a", "twin-b"];
+  for (const name of twins) start(name, { pods: ["cart"] });
+  start("other", { workload: { kind: "Deployment", name: "checkout" } });
+  const stored = (name: string) => Number(kubectl("get", `prof/${name}`, "-o", "jsonpath={.status.artifacts.count}"));
+  for (const name of twins) await expect.poll(() => stored(name), { timeout: 90_000 }).toBeGreaterThanOrEqual(6);
+  for (const name of twins) kubectl("patch", `prof/${name}`, "--type=merge", "-p", '{"spec":{"stop":true}}');
+  for (const name of twins) kubectl("wait", `prof/${name}`, "--for=condition=Finished", "--timeout=90s");
+
+  await view(inNamespace(), "page=services");
+  await explorer.button("Last 24 hours").click();
+  await explorer.button("Any time").click();
+  const summed = page.waitForResponse("**/api/functions");
+  await page.getByRole("link", { name: "cart" }).click();
+  const { total } = (await (await summed).json()) as { total: number };
+  const [one = 0, other = 0] = twins.map((name) => answer("top", `session/${name}`, ...inNamespace()).total);
+  expect(total).toBeGreaterThan(0.7 * Math.max(one, other));
+  expect(total).toBeLessThan(0.8 * (one + other));
+  await explorer.settled();
+  await expect(page.getByText("Live", { exact: true })).toBeHidden();
+
+  await explorer.pickKeys("Source", ["checkout"]);
+  await expect(page.getByText("Live", { exact: true })).toBeVisible();
+  expect(explorer.parameter("sources")).toBe("service/checkout");
+  kubectl("delete", "prof", "other", ...twins);
+});

@@ -21,6 +21,9 @@ test("a viewer reads their own namespace's results, and nothing of another's", a
   await expect(page.getByRole("option")).toHaveText(["All namespaces", given("NAMESPACE")]);
   await expect(page.locator("body")).not.toContainText(given("OTHER_NAMESPACE"));
   await page.keyboard.press("Escape");
+  await explorer.button("Saved views").click();
+  await expect(page.getByRole("dialog")).toContainText("Each namespace has its own saved views");
+  await page.keyboard.press("Escape");
   await page.getByRole("link", { name: "both" }).click();
   await explorer.expectTotal(cliTotal("session/both"));
 

@@ -79,3 +79,23 @@ test("a small window hides neither a tab nor a series", async ({ page, view, exp
   const [tab, search] = [await boundsOf(explorer.tab("Compare")), await boundsOf(page.getByRole("searchbox"))];
   expect(search.x >= tab.x + tab.width || search.y >= tab.y + tab.height).toBe(true);
 });
+
+for (const colorScheme of ["light", "dark"] as const) {
+  test(`hints have a contrast of 4.5 on each ${colorScheme} surface`, async ({ page, view, explorer }) => {
+    await page.emulateMedia({ colorScheme });
+    await view(capture("split"));
+    await explorer.settled();
+    const luminance = async (name: string) => {
+      const colour = await page.evaluate((variable) => {
+        document.body.style.color = `var(${variable})`;
+        return getComputedStyle(document.body).color;
+      }, name);
+      const linear = (colour.match(/\d+/g) ?? []).map((part) => ((Number(part) / 255 + 0.055) / 1.055) ** 2.4);
+      return [0.2126, 0.7152, 0.0722].reduce((sum, weight, index) => sum + weight * (linear[index] ?? NaN), 0.05);
+    };
+    for (const surface of ["--surface", "--sunken", "--raised"]) {
+      const ratio = (await luminance("--faint")) / (await luminance(surface));
+      expect(Math.max(ratio, 1 / ratio)).toBeGreaterThan(4.5);
+    }
+  });
+}

@@ -51,6 +51,12 @@ test("a download has the page's count, and says what it holds and what it lacks"
   await expect(explorer.button("Reset zoom")).toBeVisible();
 });
 
+test("a trace says how much of the waiting it lacks", async ({ page, view, explorer }) => {
+  await view(capture("switches"), "where=thread.name=sched-pipe");
+  await download(page, explorer, "trace");
+  await expect(page.getByRole("dialog")).toContainText(/holds \d+%/);
+});
+
 test("only the samples that a filter hides are amber", async ({ page, view }) => {
   // One second, so that a pixel is as wide however busy the machine was.
   const hidden = answer("top", SPLIT, "--keep-stack", "cool", "--to", "start+1s").total / 1e6;

@@ -7,13 +7,13 @@ test("one step leads from a wait to who ended it, and the next to what that thre
   view,
   explorer,
 }) => {
-  await view(capture("holders"), "type=off-cpu&tab=table&selected=victim");
+  await view(capture("holders"), "type=off-cpu&selected=victim");
   await explorer.radio("Woken by").click();
   const first = page.getByRole("table", { name: "Woken by" }).getByRole("row").nth(1);
   await expect(first.getByRole("cell").first()).toHaveText("slow_holder");
   await first.getByRole("button", { name: "What it did" }).click();
-  await expect(page.getByRole("cell", { name: "slow_holder" }).first()).toBeVisible();
-  await expect(page.getByRole("cell", { name: "quick_holder" })).toHaveCount(0);
+  await expect(explorer.names("Functions").first()).toHaveText("slow_holder");
+  await expect(explorer.row("Functions", "quick_holder")).toHaveCount(0);
   expect(explorer.parameter("where")).not.toBe("");
 });
 
@@ -27,5 +27,4 @@ test("the flame chart has an arrow for each wake-up between its lanes", async ({
     expect(from).not.toBe(to);
     expect(Math.max(from, to)).toBeLessThan(lanes.length);
   }
-  await page.screenshot({ path: "/tmp/t/arrows.png" });
 });

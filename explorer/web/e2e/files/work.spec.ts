@@ -23,6 +23,24 @@ test("a double click deletes one saved view, and that can be undone", async ({ p
   await expect(explorer.button(/^Delete/)).toHaveCount(2);
 });
 
+test("the second click on a frame presses nothing in the details that the first has opened", async ({
+  page,
+  view,
+  explorer,
+}) => {
+  await view(shop());
+  await explorer.pointAtRow(2, 0.1);
+  await explorer.click();
+  const { x, y } = await boundsOf(explorer.button("Hide frame"));
+  await page.mouse.move(x + 5, y + 5);
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await explorer.settled();
+  await expect(explorer.chips()).toHaveCount(0);
+  await explorer.click();
+  await expect(explorer.chips()).toHaveCount(1);
+});
+
 test("a wrong or empty filter stays in its dialog, and a chip can be edited", async ({ page, view, explorer }) => {
   await view(shop());
   await explorer.button("Add filter").click();
@@ -32,6 +50,9 @@ test("a wrong or empty filter stays in its dialog, and a chip can be edited", as
   await explorer.fillCondition(1, "function", "=~", "Ledger.(settle");
   await explorer.button("Apply").click();
   await expect(error).toContainText("Bad pattern");
+  await explorer.fillCondition(1, "line", ">", "abc");
+  await explorer.button("Apply").click();
+  await expect(error).toContainText("needs a number");
   await explorer.fillCondition(1, "function", "contains", "settle");
   await explorer.button("Apply").click();
   await explorer.expectTotal({ unit: "count", total: 60, samples: 60 });

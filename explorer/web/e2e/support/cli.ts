@@ -9,8 +9,9 @@ export const PODPROF = `${PROGRAMS}/podprof`;
 export const CAPTURES = `${BUILD}/web-captures`;
 
 /** What record.setup.ts leaves. */
-export const capture = (name: "split" | "regressed" | "mixed" | "inlined" | "stripped" | "markup" | "spans") =>
-  `${CAPTURES}/${name}.pb.gz`;
+export const capture = (
+  name: "split" | "regressed" | "mixed" | "inlined" | "stripped" | "markup" | "spans" | "holders" | "switches",
+) => `${CAPTURES}/${name}.pb.gz`;
 
 export const podprof = (...words: string[]) => execFileSync(PODPROF, words, { maxBuffer: 1 << 28, stdio: "pipe" });
 

@@ -26,6 +26,9 @@ test("the agent records the workloads", () => {
 
   record(capture("holders"), "cpu,off-cpu,wakers", "sh", "-c", 'timeout 2 "$0" || true', `${WORKLOADS}/holders`);
 
+  // So many waits that only a sample of them has a time.
+  record(capture("switches"), "off-cpu", "perf", "bench", "sched", "pipe", "-T", "-l", "50000");
+
   const together = `
     sleep 2.5 | "$0/waits" mixed "$1" &
     sleep 2.5 | "$0/waits" bursts &

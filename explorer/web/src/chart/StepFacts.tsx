@@ -24,8 +24,9 @@ export function StepFacts({ reply, first, last }: { reply: SeriesReply; first: n
       ))}
       {heap && heap.capacity[to] !== 0 && (
         <p className="muted">
-          Java heap {formatValue(heap.used[to] ?? 0, "bytes")} of {formatValue(heap.capacity[to] ?? 0, "bytes")}, paused{" "}
-          {formatValue(within(heap.paused), "nanoseconds")} by {plural(within(heap.collections), "collection")}
+          Java heap {formatValue(heap.used[to] ?? 0, "bytes")} of {formatValue(heap.capacity[to] ?? 0, "bytes")},{" "}
+          {plural(within(heap.collections), "collection")}
+          {within(heap.paused) > 0 && `, paused ${formatValue(within(heap.paused), "nanoseconds")}`}
         </p>
       )}
     </>

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import type { Target } from "../api/types";
-import { byWorkload, filterTargets, NO_TARGET_FILTER, type TargetFilter } from "./targets";
+import type { Process, Target } from "../api/types";
+import { byWorkload, filterTargets, NO_TARGET_FILTER, processesIn, type TargetFilter } from "./targets";
 
 function target(pod: string, application: string, nodeIp: string): Target {
   const workload = `deployment/${application}`;
@@ -27,4 +27,10 @@ test("pods gather under their workload", () => {
     "deployment/cart 2",
     "deployment/Checkout 1",
   ]);
+});
+
+test("a process that has run several programs stands once, as its busiest", () => {
+  const process = (name: string, samples: number) => ({ container: "main", pid: 7, name, samples }) as Process;
+  const pod = { ...target("a", "cart", ""), processes: [process("sh", 1), process("java", 9)] };
+  expect(processesIn(pod, "main")).toEqual([process("java", 9)]);
 });
