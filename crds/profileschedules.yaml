@@ -118,7 +118,7 @@ spec:
                         types:
                           description: >-
                             Any of cpu (time running), off-cpu (time waiting), alloc (memory allocated), heap (memory in use),
-                            goroutines, growth (memory taken from the kernel), task-waits (parked goroutines), and wakers (who ended a wait).
+                            goroutines, growth (memory taken from the kernel), task-waits (parked goroutines, virtual threads and asyncio tasks), and wakers (who ended a wait).
                           type: array
                           default: [cpu]
                           maxItems: 8
