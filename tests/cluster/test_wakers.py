@@ -40,4 +40,4 @@ def test_two_commands_lead_from_a_waiting_update_to_the_backend_that_held_the_ro
     [profile] = session.profiles()
     slept = {pid: profile.total("off_cpu", lambda each: each.labels["process.pid"] == pid and "pg_sleep" in each.names)
              for pid in {sample.labels["process.pid"] for sample in profile.samples}}
-    assert f"process.pid={max(slept, key=slept.get)}" in first["command"]
+    assert f"thread.id={max(slept, key=slept.get)}" in first["command"]

@@ -225,8 +225,9 @@ test("a service counts once under two sessions, and is live only while one of th
   };
   const twins = ["twin-a", "twin-b"];
   for (const name of twins) start(name, { pods: ["cart"] });
-  start("other", { workload: { kind: "Deployment", name: "checkout" } });
-  const stored = (name: string) => Number(kubectl("get", `prof/${name}`, "-o", "jsonpath={.status.artifacts.count}"));
+  kubectl("run", "naps", "--image=localhost/podprof-workloads:dev", "--", "sh", "-c", "while sleep 0.05; do :; done");
+  start("other", { pods: ["naps"] });
+  const stored = (name: string) => Number(kubectl("get", `prof/${name}`, "-o", "jsonpath={.status.artifacts.total}"));
   for (const name of twins) await expect.poll(() => stored(name), { timeout: 90_000 }).toBeGreaterThanOrEqual(6);
   for (const name of twins) kubectl("patch", `prof/${name}`, "--type=merge", "-p", '{"spec":{"stop":true}}');
   for (const name of twins) kubectl("wait", `prof/${name}`, "--for=condition=Finished", "--timeout=90s");
@@ -243,8 +244,9 @@ test("a service counts once under two sessions, and is live only while one of th
   await explorer.settled();
   await expect(page.getByText("Live", { exact: true })).toBeHidden();
 
-  await explorer.pickKeys("Source", ["checkout"]);
+  await explorer.pickKeys("Source", ["naps"]);
   await expect(page.getByText("Live", { exact: true })).toBeVisible();
-  expect(explorer.parameter("sources")).toBe("service/checkout");
+  expect(explorer.parameter("sources")).toBe("service/naps");
   kubectl("delete", "prof", "other", ...twins);
+  kubectl("delete", "pod/naps", "--now");
 });
