@@ -123,6 +123,7 @@ class LiveCapture final : public Capture {
     const std::lock_guard lock(mutex_);
     const uint64_t cpu_before = thread_cpu_nanos();
     if (reads_levels()) read_levels(targets_.members_outside(targets));
+    for (const auto& sampler : samplers_) sampler->before_targets_change();
     std::optional<uint64_t> changed_at;
     std::vector<std::optional<Error>> errors = targets_.replace(targets, [&](const std::set<pid_t>& pids) {
       adopt(pids);

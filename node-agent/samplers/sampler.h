@@ -47,6 +47,8 @@ class Sampler {
   // The longest time between two calls of `tick`. A wake-up with cold caches costs as much as several
   // samples.
   [[nodiscard]] virtual uint64_t tick_nanos() const { return 500 * kMillisecond; }
+  // Is called while those that may be about to leave are still targets.
+  virtual void before_targets_change() {}
   // Follows a drain.
   virtual void tick(uint64_t /*now*/) {}
   // Whether it wants `read_level`.

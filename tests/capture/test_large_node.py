@@ -6,12 +6,12 @@ import signal
 import subprocess
 import time
 
-from support.agent import ROOT, WORKLOADS, record, running
+from support.agent import PROGRAMS, WORKLOADS, record, running
 from support.native import SOURCES, build
 from support.pprof import Profile, assert_split
 from support.runtimes import tool
 
-DENSE_RECORD = ROOT / "build/tests/dense_record"
+DENSE_RECORD = PROGRAMS.parent / "tests/dense_record"
 
 
 def test_a_backlog_of_several_runtimes_is_unwound_rightly(tmp_path):

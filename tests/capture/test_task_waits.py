@@ -1,11 +1,14 @@
 """The time that goroutines, virtual threads and asyncio tasks spend parked."""
 
+import signal
+import time
+
 import pytest
-from support.agent import WORKLOADS, record
+from support.agent import WORKLOADS, record, recording
 from support.cli import answer, podprof
 from support.java import java_home
 from support.native import SOURCES, build_go, run
-from support.pprof import holds_chain
+from support.pprof import Profile, holds_chain
 from support.runtimes import tool, warm
 
 QUEUE = SOURCES / "waits_for/Queue.java"
@@ -86,6 +89,17 @@ def test_ten_thousand_goroutines_are_sampled_and_weighted():
         profile = record("--duration", "3s", "--pid", process.pid, types="task-waits")
     assert parked(profile, "main.idle") == pytest.approx(10_000, rel=0.1)
     assert profile.quality.samples < 10_000
+
+
+def test_the_time_after_the_last_round_counts(tmp_path):
+    with warm(build_go("1.26", "queue.go", "-ldflags=-s -w"), 0) as process:
+        with recording(tmp_path / "p", "--type", "task-waits", "--pid", process.pid) as agent:
+            time.sleep(1)
+            agent.send_signal(signal.SIGSTOP)
+            time.sleep(2)
+            agent.terminate()
+            agent.send_signal(signal.SIGCONT)
+    assert parked(Profile.read(tmp_path / "p"), "main.takeLedger") == pytest.approx(9, rel=0.1)
 
 
 @pytest.mark.parametrize("language", ["go", "java", "python"])

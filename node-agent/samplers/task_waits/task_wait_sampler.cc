@@ -25,6 +25,7 @@ class TaskWaitSampler final : public Sampler {
  public:
   explicit TaskWaitSampler(SamplerContext context) : context_(std::move(context)) {}
 
+  void before_targets_change() override { look_at_all(); }
   void follow_targets() override { next_search_ = 0; }
 
   void follow_processes(const absl::flat_hash_set<pid_t>& changed) override {
