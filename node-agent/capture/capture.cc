@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "bpf/target_records.h"
+#include "common/base/fair_mutex.h"
 #include "common/reasons/capture.h"
 #include "node-agent/capture/node_resources.h"
 #include "node-agent/capture/sample_source.h"
@@ -167,6 +168,7 @@ class LiveCapture final : public Capture {
     Recording recording =
         std::exchange(recordings_.current, std::exchange(recordings_.next, Recording(options_.window_scale)));
     recordings_.planned_cut = UINT64_MAX;
+    fullness_ = recordings_.current.fullness();
     const ptrdiff_t claimed = guard_.end_window();
     being_named_ = &recording;
     lock.unlock();
@@ -187,10 +189,7 @@ class LiveCapture final : public Capture {
     recordings_.planned_cut = monotonic_nanos() + (moment - std::chrono::system_clock::now()).count();
   }
 
-  double fullness() override {
-    const std::lock_guard lock(mutex_);
-    return recordings_.current.fullness();
-  }
+  double fullness() override { return fullness_; }
 
   HeapsByLabels read_heaps() override {
     const std::lock_guard lock(mutex_);
@@ -247,6 +246,7 @@ class LiveCapture final : public Capture {
       catch_up(now);
       recover_from_lost_events();
       for (const auto& sampler : samplers_) sampler->tick(monotonic_nanos());
+      fullness_ = recordings_.current.fullness();
       timeout = now < router_.last_exec() + kStartingNanos ? kStartingTickNanos : interval;
       const uint64_t cpu = thread_cpu_nanos();
       quality().agent_cpu_nanos += cpu - std::exchange(cpu_before, cpu);
@@ -362,7 +362,8 @@ class LiveCapture final : public Capture {
   const UniqueFd epoll_{epoll_create1(EPOLL_CLOEXEC)};
   const UniqueFd stop_{eventfd(0, EFD_CLOEXEC)};
 
-  std::mutex mutex_;
+  FairMutex mutex_;  // a drain that has fallen behind would otherwise keep the window from ending
+  std::atomic<double> fullness_ = 0;
   ProcessEventReader events_;
   BinaryCache binaries_;
   ProcSource source_;
