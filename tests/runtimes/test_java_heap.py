@@ -52,7 +52,10 @@ def test_the_leak_comes_first_and_the_largest_classes_agree_with_jcmd(jdk, flags
     assert sizes.get("Leak$Decoy", 0) < 0.1 * running.total("inuse_space")
 
     assert "HeapEstimated" in collected.notices and not collected.lost
-    rows = [row for row in re.findall(r"^ *\d+: +(\d+) +(\d+) +(\S+)", histogram, re.M) if "Filler" not in row[2]]
+    # jcmd counts what fills the gaps between objects, and JDK 11 and 17 fill them with int[].
+    filler = r"^\[I$" if jdk in (11, 17) else "Filler"
+    rows = [row for row in re.findall(r"^ *\d+: +(\d+) +(\d+) +(\S+)", histogram, re.M)
+            if not re.search(filler, row[2])]
     assert len(rows) > 10
     for objects, size, name in rows[:10]:
         assert by_class(collected)[as_in_source(name)] == pytest.approx((int(objects), int(size)), rel=0.15), name
