@@ -43,6 +43,13 @@ def method_of(name: str) -> str:
     return re.sub(r"(\[.*]|<[^<>]*>)$", "", name).rpartition(".")[2]
 
 
+def their_method(owner: str, name: str) -> str:
+    """As podprof names what the compiler has made of a lambda, an iterator or an async method."""
+    if body := re.search(r"\+<(.+?)>d__", owner) if name == "MoveNext" else None:
+        return method_of(body[1])
+    return "{lambda}" if ">b__" in name else method_of(name)
+
+
 def beside_perf(folder: Path, pid: int) -> None:
     data = folder / "perf.data"
     with running("perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", 499, "-o", data, "-p", pid, "--", "sleep",
@@ -50,7 +57,7 @@ def beside_perf(folder: Path, pid: int) -> None:
         record(folder / "p", pid, SECONDS, "--frequency", 499)
         peer.wait()
     symbols = output("perf", "script", "-i", data, "-F", "ip,sym")
-    theirs = Counter(method_of(name) for name in re.findall(r" \[[\w.]+] .*?::([^(]+)\(", symbols))
+    theirs = Counter(their_method(*found) for found in re.findall(r" \[[\w.]+] (.*?)::([^(]+)\(", symbols))
     leaves = json.loads(output(ROOT / "build/bin/podprof", "top", folder / "p", "--keep-frame=type=dotnet",
                                "--limit=100000", "--output=json"))["functions"]
     managed = {function["name"] for function in leaves if not function["name"].startswith("[")}
@@ -70,7 +77,7 @@ def compile_many(dotnet: Path, folder: Path) -> None:
 
 
 def run() -> None:
-    dotnet = Path(output(ROOT / "scripts/tool", "dotnet", "dotnet-sdk=8", "dotnet-aspnetcore=8")).resolve()
+    dotnet = Path(output(ROOT / "scripts/tool", "dotnet", "dotnet-aspnetcore=8", "dotnet-sdk=8")).resolve()
     with scratch() as folder, bpf_statistics():
         output(*compiler(dotnet, f"-out:{folder}/Web.dll", SOURCES / "Web.cs"), env=ENVIRONMENT)
         (folder / "Web.runtimeconfig.json").write_text(json.dumps({"runtimeOptions": {

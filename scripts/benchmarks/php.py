@@ -21,7 +21,7 @@ listen.mode = 0666
 pm = static
 pm.max_children = 2
 """
-NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
+NGINX = """daemon off; master_process off; user root; pid nginx.pid; events {{}}
 http {{ access_log off; server {{ listen 127.0.0.1:{port}; location / {{
   fastcgi_pass unix:{folder}/fpm; fastcgi_param SCRIPT_FILENAME {folder}/page.php; fastcgi_param REQUEST_METHOD GET;
 }} }} }}

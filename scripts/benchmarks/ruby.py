@@ -1,6 +1,7 @@
 """Ruby: podprof beside rbspy, as RDoc reads the standard library. Takes versions; by default 3.4."""
 
 import re
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -35,13 +36,15 @@ def their_samples(path: Path) -> Counter[str]:
     for line in path.read_text().splitlines():
         stack, _, count = line.rpartition(" ")
         counts[method_of(stack.split(";")[-1])] += int(count)
+    del counts["(unknown)"]  # functions in C that it could not name
     return counts
 
 
 def run(version: str) -> None:
     ruby = output(ROOT / "scripts/tool", "ruby", f"ruby={version}")
-    with scratch() as folder, bpf_statistics(), running(ruby, "-e", DOCUMENT_FOR_EVER, cwd=folder) as target:
-        time.sleep(3)
+    with scratch() as folder, bpf_statistics(), \
+            running(ruby, "-e", DOCUMENT_FOR_EVER, cwd=folder, stderr=subprocess.DEVNULL) as target:
+        time.sleep(20)  # rbspy would count the time in which the files are first read
         with ThreadPoolExecutor() as pool:
             peer = pool.submit(rbspy, folder / "spy", target.pid, 199, SECONDS)
             print(f"Ruby {version}, RDoc:", record(folder / "p", target.pid, SECONDS, "--frequency", 199).summary)
