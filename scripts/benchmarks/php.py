@@ -34,6 +34,7 @@ def under_load(folder: Path, jit: str) -> Iterator[int]:
         port = free.getsockname()[1]
     folder.chmod(0o755)
     shutil.copy2(ROOT / "tests/workloads/php/page.php", folder)
+    (folder / "var/tmp/nginx").mkdir(parents=True)
     (folder / "fpm.conf").write_text(POOL.format(folder=folder))
     (folder / "nginx.conf").write_text(NGINX.format(folder=folder, port=port))
     nginx, url = output(ROOT / "scripts/tool", "nginx", "nginx"), f"http://127.0.0.1:{port}/"

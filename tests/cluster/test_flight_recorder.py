@@ -105,7 +105,11 @@ def test_a_calm_recorder_writes_nothing_and_a_firing_outlives_restarts(podprof, 
     begin(namespace, "web")
     assert [(each["reason"], each.get("value")) for each in firings(session, 2)] == [
         ("Manual", "<b>slow</b>"), ("Crash", "exit status 3")]
-    assert session.stop()["firings"]["total"] == 2
+    session.edit(stop=True)
+    status = session.until(lambda status: status["Finished"], "the end")
+    # A slow restart is a large part of so short a firing, and then the status says so.
+    assert (status["phase"], status["reason"]) in [("Succeeded", "Stopped"), ("PartiallySucceeded", "AgentRestarted")]
+    assert status["firings"]["total"] == 2
 
 
 def test_a_firing_is_stored_though_its_window_has_no_sample(podprof, namespace):
