@@ -56,8 +56,8 @@ def test_both_agree_with_the_runtime(version, flags):
         profile = capture(process, "heap,goroutines")
         assert_heap_agrees(profile, process.greeting)
         states = own_goroutines(process.greeting)
-    # The request has a goroutine that watches its connection.
-    assert sum((states - by_state(profile)).values()) <= 2 and not by_state(profile) - states
+    # The request has a goroutine that watches its connection, and the listener may not be waiting again yet.
+    assert sum((states - by_state(profile)).values()) <= 2 and by_state(profile) - states <= Counter({"IO wait": 1})
     assert profile.wire.podprof.format_version == 2 and not profile.notices and not profile.lost
     assert all(sample.whole and "thread.id" not in sample.labels for sample in profile.samples)
 

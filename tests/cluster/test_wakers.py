@@ -36,7 +36,7 @@ def test_two_commands_lead_from_a_waiting_update_to_the_backend_that_held_the_ro
     first = json.loads(printed("wakers", "session/db", "-n", namespace.name, "--keep-stack", "ProcSleep",
                                "--output=json"))["wakers"][0]
     assert first["pod"] == "db" and first["total"] > 1e9, first
-    assert "pg_sleep" in printed(*shlex.split(first["command"])[1:])
+    assert "pg_sleep" in printed(*shlex.split(first["command"])[1:], "--limit=0")
     [profile] = session.profiles()
     slept = {pid: profile.total("off_cpu", lambda each: each.labels["process.pid"] == pid and "pg_sleep" in each.names)
              for pid in {sample.labels["process.pid"] for sample in profile.samples}}
