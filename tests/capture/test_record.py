@@ -45,7 +45,8 @@ def test_follows_a_running_process_and_its_children_but_no_bystander():
     with running(WORKLOADS / "many_stacks", 60), running("sh", "-c", f"{SPLIT} 4; true") as shell:
         profile = record("--pid", shell.pid)
     assert_split(profile)
-    assert {sample.labels["process.executable.name"] for sample in profile.samples} <= {"split", "dash"}
+    # A sample from a process's last moment can have the name of its thread.
+    assert {sample.labels["process.executable.name"] for sample in profile.samples} <= {"split", "dash", "sh"}
 
 
 def test_ends_with_the_duration():
