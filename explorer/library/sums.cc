@@ -33,7 +33,8 @@ Result<> Sums::check_size(size_t bytes) const {
 Result<ReadyPiece> Sums::add_stretch(std::span<const ReadyPiece> hours) {
   if (hours.size() == 1) return hours.front();
   ReadyPiece joined{key_of(hours), kHour};
-  if ((joined.rollup = partial_.find(joined.key))) return joined;
+  joined.rollup = partial_.find(joined.key);
+  if (joined.rollup) return joined;
   query::RollupBuilder builder;
   for (const ReadyPiece& hour : hours) {
     PODPROF_TRY(builder.add_stacks(hour.rollup->unpack()));
@@ -53,6 +54,7 @@ Result<std::vector<ReadyPiece>> Sums::with_hours_joined(std::vector<ReadyPiece> 
     return piece.length_nanos == kHour;
   });
   std::vector<std::span<const ReadyPiece>> stretches;
+  stretches.reserve(by_stretch.size());
   for (const auto& [start, hours] : by_stretch) stretches.emplace_back(hours);
   const size_t first = pieces.size();
   pieces.resize(first + stretches.size());

@@ -102,7 +102,8 @@ class RollupBuilder::Summer {
         known_samples_.prefetch(key_of(incoming_[later].sample));
       // Sums list a stack's samples together, and mostly in one order, so the next row is a good guess.
       const uint64_t key = key_of(incoming_[i].sample);
-      if (++row >= sum_.samples.size() || key_of(sum_.samples[row]) != key)
+      ++row;
+      if (row >= sum_.samples.size() || key_of(sum_.samples[row]) != key)
         row = intern(known_samples_, key, sum_.samples, incoming_[i].sample);
       incoming_[i].row = row;
     }

@@ -182,11 +182,12 @@ def test_a_text_table_charges_the_caller_and_says_so(mixed, kind, charged):
 
 
 def test_an_interrupted_export_leaves_no_temporary_file(artifact, tmp_path):
+    """By SIGTERM, since a stage that runs in the background ignores SIGINT."""
     source = "#include <signal.h>\nint rename(char* old, char* new) {" \
-             "kill(getpid(), SIGINT); return renameat(-100, old, -100, new); }"
+             "kill(getpid(), SIGTERM); return renameat(-100, old, -100, new); }"
     subprocess.run(["cc", "-shared", "-w", "-o", tmp_path / "interrupt.so", "-xc", "-"], input=source, text=True,
                    check=True)
     (folder := tmp_path / "out").mkdir()
-    podprof("export", artifact, "-o", folder / "flame.svg", status=-2, env={
+    podprof("export", artifact, "-o", folder / "flame.svg", status=-15, env={
         "LD_PRELOAD": str(tmp_path / "interrupt.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"})
     assert [path.name for path in folder.iterdir()] == ["flame.svg"]

@@ -135,7 +135,7 @@ std::optional<SourceMap::Place> SourceMap::find(int32_t line, int32_t column) co
 
 size_t SourceMap::bytes() const {
   size_t bytes = (segments_.size() * sizeof(Segment)) + (line_starts_.size() * sizeof(uint32_t));
-  for (const std::string& source : sources_) bytes += sizeof(source) + source.size();
+  for (const std::string& source : sources_) bytes += sizeof(std::string) + source.size();
   return bytes;
 }
 
