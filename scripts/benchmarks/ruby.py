@@ -11,7 +11,7 @@ from pathlib import Path
 from agreement import report_agreement, self_samples
 from measure import ROOT, bpf_statistics, cpu_of, output, record, running, scratch
 
-SECONDS = 30
+SECONDS = 40
 WINDOW_SECONDS = 60
 DOCUMENT_FOR_EVER = """
 require 'rdoc/rdoc'
@@ -19,15 +19,16 @@ loop { RDoc::RDoc.new.document(['--quiet', '--dry-run', '--op=none', RbConfig::C
 """
 
 
-def rbspy(path: Path, pid: int, rate: int, seconds: int) -> float:
-    """Its CPU seconds. It is cheapest when it does not pause the target."""
+def rbspy(path: Path, pid: int, rate: int, seconds: int, *flags: str) -> float:
+    """Its CPU seconds."""
     program = output(ROOT / "scripts/tool", "rbspy", "rbspy")
-    return cpu_of(program, "record", "--silent", "--nonblocking", "--format=collapsed", f"--rate={rate}",
+    return cpu_of(program, "record", "--silent", *flags, "--format=collapsed", f"--rate={rate}",
                   f"--duration={seconds}", f"--file={path}", f"--raw-file={path}.gz", f"--pid={pid}")
 
 
 def method_of(name: str) -> str:
     """Without its class, and with its blocks, which the two spell differently."""
+    name = name.replace("gem_original_require", "require")  # an alias
     return re.split(r"[#.](?=.)| in ", name.split(" - ")[0].removesuffix(" [c function]"))[-1]
 
 
@@ -46,14 +47,15 @@ def run(version: str) -> None:
             running(ruby, "-e", DOCUMENT_FOR_EVER, cwd=folder, stderr=subprocess.DEVNULL) as target:
         time.sleep(20)  # rbspy would count the time in which the files are first read
         with ThreadPoolExecutor() as pool:
-            peer = pool.submit(rbspy, folder / "spy", target.pid, 199, SECONDS)
+            # It is cheapest when it does not pause the target, but then it drops a quarter of its samples.
+            peer = pool.submit(rbspy, folder / "spy", target.pid, 49, SECONDS)
             print(f"Ruby {version}, RDoc:", record(folder / "p", target.pid, SECONDS, "--frequency", 199).summary)
             peer.result()
         report_agreement("rbspy", self_samples(folder / "p", method_of, "--keep-frame=type=ruby"),
                          their_samples(folder / "spy"))
         steady = record(folder / "p", target.pid, WINDOW_SECONDS, "--frequency", 50)
         our = steady.cpu_seconds - steady.start_up_seconds + steady.bpf_seconds
-        their = rbspy(folder / "spy", target.pid, 50, WINDOW_SECONDS)
+        their = rbspy(folder / "spy", target.pid, 50, WINDOW_SECONDS, "--nonblocking")
         print(f"  steady cost at 50 Hz: {steady.steady_cost()}; target 0.5%")
         print(f"  beside rbspy: {our / their:.2f} of its CPU ({their:.2f} s); target 0.2")
 

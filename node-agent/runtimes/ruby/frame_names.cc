@@ -38,7 +38,7 @@ FrameNames::FrameNames(const RuntimeHost& host, const Layout& layout)
     : memory_(host.memory),
       frame_table_(host.frame_table),
       layout_(layout),
-      heap_(host.memory, layout, symbol_tables_of(host)) {}
+      heap_(memory_, layout, symbol_tables_of(host)) {}
 
 // As in the backtraces of Ruby 3.4: "Cart#total", "block in Cart.find", "<main>".
 std::string FrameNames::name_of(const interpreted_frame& frame, const ruby_location& location,

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "bpf/ruby_layout.h"
+#include "node-agent/runtimes/recent_memory.h"
 #include "node-agent/runtimes/ruby/heap.h"
 #include "node-agent/runtimes/runtime.h"
 
@@ -13,6 +14,8 @@ class FrameNames {
  public:
   FrameNames(const RuntimeHost& host, const Layout& layout);
 
+  // What was read after a sample is as good for it as anything newer.
+  void begin(uint64_t time) { memory_.forget_before(time); }
   uint64_t id_of(const interpreted_frame& frame);
 
  private:
@@ -35,7 +38,7 @@ class FrameNames {
   void read_lines(uint64_t body, Code& code);
   [[nodiscard]] int32_t line_at(const Code& code, uint32_t position) const;
 
-  Memory& memory_;
+  RecentMemory memory_;
   ManagedFrames& frame_table_;
   const Layout layout_;
   Heap heap_;

@@ -34,6 +34,7 @@ class Ruby final : public Runtime {
 
   void begin(const ThreadMoment& moment) override {
     const auto id_of = [&](const interpreted_frame& frame) { return names_.id_of(frame); };
+    names_.begin(moment.time);
     stack_ = &moment.copied;
     if (!moment.is_still || !locate_context()) {
       frames_.read(moment.note, id_of);
