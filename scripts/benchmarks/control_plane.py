@@ -23,10 +23,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from measure import ROOT, cpu_so_far
+
 Json = dict[str, Any]
 Figure = tuple[str, float, str, float | None]  # what, value, unit, and the most that it should be
 
-ROOT = Path(__file__).resolve().parents[2]
 HOME = "podprof-system"
 OURS = "/apis/podprof.dev/v1alpha1/namespaces"
 CAPTURES = f"{OURS}/{HOME}/nodecaptures"
@@ -44,11 +45,6 @@ def wait_until(condition: Callable[[], object], interval: float = 1) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError("the cluster did not get there in 15 minutes")
         time.sleep(interval)
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def enter_network(path: str) -> None:
@@ -234,13 +230,13 @@ def scale() -> Iterator[Figure]:
             patient = {"duration": "1h", "startDeadline": "1h"}
             sessions = [session(app, {"workload": {"kind": "Deployment", "name": app}}, **patient) for app in apps]
             api_server = int(execute("pgrep", "-P", cluster.pid("apiserver")))
-            before = {"operator": cpu_seconds(operator.process.pid), "API server": cpu_seconds(api_server)}
+            before = {"operator": cpu_so_far(operator.process.pid), "API server": cpu_so_far(api_server)}
             writes = play(cluster, operator, "default", sessions, PODS)
             what = f"with {SESSIONS} sessions that cover all pods (simulated agents)"
             yield what, operator.peak_mebibytes(), "MiB", 100
             yield "  operator writes", writes / PODS, "a NodeCapture", None
             for part, pid in (("operator", operator.process.pid), ("API server", api_server)):
-                yield f"  CPU time of the {part}", (cpu_seconds(pid) - before[part]) / PODS * 1e3, "ms each", None
+                yield f"  CPU time of the {part}", (cpu_so_far(pid) - before[part]) / PODS * 1e3, "ms each", None
             for size in (NODES // 4, NODES // 2, NODES):
                 target = {"wholeNode": True, "nodeSelector": {"matchLabels": {f"first-{size}": "yes"}}}
                 writes = play(cluster, operator, HOME, [session(f"on-{size}", target, **patient)], size)

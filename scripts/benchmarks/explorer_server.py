@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import programs
-from measure import ROOT, fields, output, record, running, scratch
+from measure import ROOT, cpu_so_far, fields, output, record, running, scratch
 
 # The test bed has no types.
 sys.path.insert(0, str(ROOT / "tests"))
@@ -110,10 +110,6 @@ def full_merge(captures: list[Path], history: Any, minutes: range) -> dict[str, 
     return table
 
 
-def cpu_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
-
-
 def peak_mebibytes(pid: int) -> float:
     return int(fields(Path(f"/proc/{pid}/status"))["VmHWM"].split()[0]) / 1024
 
@@ -125,13 +121,13 @@ def browse(users: list[Any], pid: int, minutes: range, expected: dict[str, tuple
     def flame(count: int, user: int = 0, **more: Any) -> list[Any]:
         return list(users[user].replies("tree", selection=last(count, **more), minShare=1 / PIXELS))
 
-    before = cpu_seconds(pid)
+    before = cpu_so_far(pid)
     seconds, _ = timed(lambda: flame(60))
-    print(f"the last hour, cold: {seconds:.1f} s ({cpu_seconds(pid) - before:.1f} s of CPU); target 2 s")
+    print(f"the last hour, cold: {seconds:.1f} s ({cpu_so_far(pid) - before:.1f} s of CPU); target 2 s")
     for hours in sorted({24, HOURS}):
-        before = cpu_seconds(pid)
+        before = cpu_so_far(pid)
         seconds, replies = timed(lambda: flame(hours * 60))
-        print(f"{hours} hours, cold: {seconds:.1f} s ({cpu_seconds(pid) - before:.1f} s of CPU) for"
+        print(f"{hours} hours, cold: {seconds:.1f} s ({cpu_so_far(pid) - before:.1f} s of CPU) for"
               f" {replies[-1]['samples']} samples; target {5 if hours <= 24 else 15} s")
     print(f"{HOURS} hours, warm: {median_seconds(lambda: flame(MINUTES)):.2f} s; target 1 s")
     print(f"the same range a minute later: {timed(lambda: flame(MINUTES - 1))[0]:.2f} s")
@@ -147,11 +143,11 @@ def browse(users: list[Any], pid: int, minutes: range, expected: dict[str, tuple
         users[user]("functions", selection=last(count))
         return time.monotonic() - start
 
-    before = cpu_seconds(pid)
+    before = cpu_so_far(pid)
     with ThreadPoolExecutor(USERS) as pool:
         waits = list(pool.map(visit, range(USERS)))
     print(f"{len(waits)} users at once, each a chart, a flame graph and a table: the slowest took {max(waits):.1f} s"
-          f" ({cpu_seconds(pid) - before:.1f} s of CPU for all); target 5 s")
+          f" ({cpu_so_far(pid) - before:.1f} s of CPU for all); target 5 s")
     print("past a limit: {message}: {remedy}".format(**users[0].refusal("timeline", 422, selection=last(MINUTES))))
     print(f"peak memory: {peak_mebibytes(pid):.0f} MiB; target 512 MiB")
 
@@ -165,7 +161,7 @@ def wait_for_sums(minio: Any, run: str, pid: int, minutes: range) -> None:
         if wanted <= {"-".join(key.rpartition("/")[2].split("-")[:2]) for key in sizes}:
             break
         time.sleep(20)
-    print(f"{len(sizes)} sums of {sum(sizes.values()) / 2**20:.0f} MiB were made in {cpu_seconds(pid):.0f} s of CPU"
+    print(f"{len(sizes)} sums of {sum(sizes.values()) / 2**20:.0f} MiB were made in {cpu_so_far(pid):.0f} s of CPU"
           f" and {peak_mebibytes(pid):.0f} MiB")
 
 

@@ -5,24 +5,20 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measure import MIB, ROOT, Run, bpf_statistics, output, record, recording, running, scratch
+from measure import MIB, ROOT, Run, bpf_statistics, cpu_so_far, output, record, recording, running, scratch
 
 SOURCES = ROOT / "tests/workloads"
 ROUNDS = 5
 
 
-def cpu_seconds(pid: int) -> float:
-    return sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
 def do_rounds(process: "subprocess.Popen[str]", count: int) -> float:
     """The CPU seconds that they took."""
     assert process.stdin is not None and process.stdout is not None
-    before = cpu_seconds(process.pid)
+    before = cpu_so_far(process.pid)
     for _ in range(count):
         print(file=process.stdin, flush=True)
         process.stdout.readline()
-    return cpu_seconds(process.pid) - before
+    return cpu_so_far(process.pid) - before
 
 
 def wait_for_greeting(process: "subprocess.Popen[str]") -> None:
