@@ -23,6 +23,12 @@ uint8_t signs_of(std::string_view function) {
          sign_if(kOfFutex, {"futex_wait", "__futex_wait", "futex_do_wait"});
 }
 
+uint8_t with_caller(uint8_t called, uint8_t caller) {
+  if ((called & kInInterrupt) != 0) return called;
+  const bool has_device = (called & (kOfTimer | kOfNetwork | kOfDisk)) != 0;
+  return called | (has_device ? caller & kInInterrupt : caller);
+}
+
 std::string_view cause_of_wake(WakerKind waker, uint8_t signs) {
   const bool is_process = (signs & kInInterrupt) == 0 && waker != WakerKind::kKernelThread;
   if (is_process && waker == WakerKind::kTarget) return {};

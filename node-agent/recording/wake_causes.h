@@ -9,6 +9,9 @@ namespace podprof::agent {
 // What the kernel's functions in a stack show. They add up with `|`.
 enum KernelSign : uint8_t { kInInterrupt = 1, kOfTimer = 2, kOfNetwork = 4, kOfDisk = 8, kOfFutex = 16 };
 uint8_t signs_of(std::string_view function);
+// Adds a caller's signs to those of the frames that it called. The device nearest to the wake counts, and
+// nothing that an interrupt broke into does: a timer may fire while a packet is being delivered.
+uint8_t with_caller(uint8_t called, uint8_t caller);
 
 enum class WakerKind : uint8_t { kTarget, kAnotherProcess, kKernelThread };
 

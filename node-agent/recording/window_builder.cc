@@ -84,7 +84,7 @@ class Builder {
       return frame != Recording::kTruncated && frames_[frame].placeholder != Placeholder::kWokenBy;
     };
     for (; count < stack.size() && is_waker(stack[count]); ++count) {
-      signs |= frames_[stack[count]].signs;
+      signs = with_caller(signs, frames_[stack[count]].signs);
       if (frames_[stack[count]].placeholder == Placeholder::kKernelThread) kind = WakerKind::kKernelThread;
     }
     const bool is_futex = std::ranges::any_of(stack.subspan(count), [&](uint32_t frame) {
