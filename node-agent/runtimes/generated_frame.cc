@@ -28,11 +28,11 @@ bool is_in_generated_code(const Cursor& cursor) {
   return code && code->rules == nullptr;
 }
 
-bool leads_to_callers(Cursor frame, Memory& stack) {
+bool leads_to_callers(Cursor frame, Memory& stack, int least_native_frames) {
   for (int step = 0; step <= kCheckedCallers; ++step) {
     const std::optional<CodeMap::Code> code = frame.code->find_code(frame.registers[kPc]);
     if (!code) return false;
-    if (code->rules == nullptr) return step > 0;
+    if (code->rules == nullptr) return step >= least_native_frames;
     const Rule& rule = code->rules->rule_at(code->address, frame.after_call);
     if (rule.follows_no_call) return false;
     if (rule.kind != Rule::Kind::kFrame || step == kCheckedCallers) return step > 0;
@@ -45,7 +45,7 @@ bool leads_to_callers(Cursor frame, Memory& stack) {
   return true;
 }
 
-bool leave_called_code(Cursor& cursor, Memory& stack, uint64_t max_bytes) {
+bool leave_called_code(Cursor& cursor, Memory& stack, uint64_t max_bytes, int least_native_frames) {
   if (host_architecture().has_link_register) return false;
   const uint64_t sp = cursor.registers[kSp];
   for (uint64_t slot = sp; slot < sp + max_bytes; slot += kWordBytes) {
@@ -59,7 +59,7 @@ bool leave_called_code(Cursor& cursor, Memory& stack, uint64_t max_bytes) {
     // The caller's frame pointer is still in the register, or among those that were pushed first.
     for (int pushed = 0; pushed <= kCalleeSavedRegisters; ++pushed) {
       if (pushed > 0) caller.registers[kFp] = stack.read_word(slot - pushed * kWordBytes).value_or(0);
-      if (!leads_to_callers(caller, stack)) continue;
+      if (!leads_to_callers(caller, stack, least_native_frames)) continue;
       cursor = caller;
       return true;
     }

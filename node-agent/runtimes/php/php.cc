@@ -12,6 +12,9 @@ namespace {
 // What the JIT adds to the loop's frame, and the frame of a compiled regular expression.
 constexpr uint64_t kMaxJitBytes = 64;
 constexpr uint64_t kMaxCalledFrameBytes = 1024;
+// A regular expression is called by PCRE, which PHP's own C calls. PCRE's frame holds a pointer to the
+// expression's code, which a stale return address can seem to lead to.
+constexpr int kLeastCallingFrames = 2;
 
 // An address past the function's prologue.
 uint64_t first_call_in(const FunctionCode& function) {
@@ -42,8 +45,9 @@ class Php final : public Runtime {
   // Generated code gets no frame, so that a function looks the same however it is run.
   Step step(Cursor& cursor, Backtrace& /*trace*/) override {
     if (!is_in_generated_code(cursor)) return Step::kNotMine;
-    return enter_loop(cursor) || leave_called_code(cursor, *stack_, kMaxCalledFrameBytes) ? Step::kMoved
-                                                                                          : Step::kNotMine;
+    const bool has_moved =
+        enter_loop(cursor) || leave_called_code(cursor, *stack_, kMaxCalledFrameBytes, kLeastCallingFrames);
+    return has_moved ? Step::kMoved : Step::kNotMine;
   }
 
   void finish(Backtrace& trace) override {
