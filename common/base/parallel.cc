@@ -7,10 +7,9 @@
 
 namespace podprof {
 
-Result<> in_parallel(size_t count, const std::function<Result<>(size_t)>& work) {
-  constexpr size_t kThreads = 8;
+Result<> in_parallel(size_t count, const std::function<Result<>(size_t)>& work, size_t max_threads) {
   std::atomic<size_t> next = 0;
-  std::vector<Result<>> outcomes(std::min(count, kThreads));
+  std::vector<Result<>> outcomes(std::min(count, max_threads));
   const auto run = [&](size_t thread) {
     for (size_t i = next++; i < count && outcomes[thread]; i = next++) outcomes[thread] = work(i);
     next = count;

@@ -1,7 +1,6 @@
 #include "explorer/library/sums.h"
 
 #include <algorithm>
-#include <atomic>
 #include <map>
 
 #include "common/base/clock.h"
@@ -58,13 +57,11 @@ Result<std::vector<ReadyPiece>> Sums::with_hours_joined(std::vector<ReadyPiece> 
   for (const auto& [start, hours] : by_stretch) stretches.emplace_back(hours);
   const size_t first = pieces.size();
   pieces.resize(first + stretches.size());
-  std::atomic<size_t> next = 0;
-  PODPROF_TRY(in_parallel(kSumsAtOnce, [&](size_t /*thread*/) -> Result<> {
-    for (size_t index = next++; index < stretches.size(); index = next++) {
-      PODPROF_ASSIGN(pieces[first + index], add_stretch(stretches[index]));
-    }
+  const auto join = [&](size_t index) -> Result<> {
+    PODPROF_ASSIGN(pieces[first + index], add_stretch(stretches[index]));
     return {};
-  }));
+  };
+  PODPROF_TRY(in_parallel(stretches.size(), join, kSumsAtOnce));
   return pieces;
 }
 
