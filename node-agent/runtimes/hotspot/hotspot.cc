@@ -20,7 +20,7 @@ class HotSpot final : public Runtime {
   explicit HotSpot(RuntimeHost host) : host_(std::move(host)) { read_once_started(); }
 
   void begin(const ThreadMoment& moment) override {
-    if (!frames_ && !refusal_ && moment.time > tried_at_) read_once_started();
+    if (moment.time > tried_at_) read_once_started();
     if (frames_) frames_->begin(moment);
     unread_.clear();
     tid_ = moment.inner_tid;
@@ -52,12 +52,12 @@ class HotSpot final : public Runtime {
   }
 
   Result<std::vector<ParkedTask>> parked_tasks(const TaskSearch& search) override {
-    if (!frames_ && !refusal_) read_once_started();
+    read_once_started();
     return virtual_threads_ ? virtual_threads_->parked(search) : std::vector<ParkedTask>();
   }
 
   std::optional<HeapSigns> read_heap() override {
-    if (!frames_ && !refusal_) read_once_started();
+    read_once_started();
     return counters_ ? counters_->read() : std::nullopt;
   }
 
@@ -77,6 +77,7 @@ class HotSpot final : public Runtime {
   }
 
   void read_once_started() {
+    if (frames_ || refusal_) return;
     tried_at_ = monotonic_nanos();
     if (!has_started()) return;
     // The first reading may have begun before the tables were complete.

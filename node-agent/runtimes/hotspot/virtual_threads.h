@@ -25,7 +25,7 @@ class VirtualThreads {
     uint64_t object = 0;
     double stands_for = 1;
   };
-  enum class State : uint8_t { kOther, kWaiting, kBlocked, kRunnable };
+  enum class State : uint8_t { kWaiting, kBlocked, kRunnable };
 
   void find_containers();
   void read_states();
