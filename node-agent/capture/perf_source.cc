@@ -54,8 +54,8 @@ class PerfSource final : public SampleSource {
     if (lost_ > 0) quality.lost[reason::kRingFull] += std::exchange(lost_, 0);
     quality.agent_cpu_nanos += std::exchange(cpu_nanos_, 0);
     quality.notices[reason::kSampledWithoutBpf] = fmt::format(
-        "perf events took the samples, so there are no Python frames, spans or process titles, and stacks "
-        "are cut after {} KiB; {}",
+        "perf events took the samples, so there are no frames of Python, PHP or Ruby, no spans and no "
+        "process titles, and stacks are cut after {} KiB; {}",
         reader_.stack_bytes() >> 10, why_);
   }
 

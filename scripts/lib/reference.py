@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 
 def type_of(schema: Schema) -> str:
     if schema.get("x-kubernetes-int-or-string"):
-        return "duration"
+        return "duration" if "duration(self)" in str(schema) else "amount"
     if schema["type"] == "array":
         return f"list of {type_of(schema['items'])}s"
     return "map" if "additionalProperties" in schema else str(schema["type"])
