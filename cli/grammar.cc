@@ -189,7 +189,7 @@ class GrammarWriter {
   CLI::App& add_reader(const char* name, const char* summary, Command function, const std::string& examples) {
     CLI::App& command = add_command(name, summary, function, examples);
     choices_[add(command, "--type", options_.query.type, "TYPE",
-                 profile::listed_profile_types() + " or any pprof sample type")] =
+                 "One of " + profile::listed_profile_types() + "; or any pprof sample type")] =
         profile::profile_type_names();
     add_filter_flags(command);
     add(command, "--firing", options_.firing, "N|last",

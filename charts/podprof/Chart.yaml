@@ -1,6 +1,6 @@
 apiVersion: v2
 name: podprof
-description: On-CPU, off-CPU and allocation profiles of unmodified pods, from a ProfileSession
+description: Profiles of CPU time, waits, allocations and leaks in unmodified pods, from a ProfileSession
 type: application
 version: 0.3.0
 appVersion: 0.3.0

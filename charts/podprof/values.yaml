@@ -1,4 +1,4 @@
-# One image holds the operator and the agent. `scripts/image` builds this one; push it where your nodes can pull.
+# One image holds the operator, the agent and the explorer. `scripts/image` builds this one; push it where your nodes can pull.
 image:
   repository: localhost/podprof
   tag: dev
@@ -105,7 +105,7 @@ agent:
   capabilities: [BPF, PERFMON, SYS_PTRACE, SYSLOG, DAC_READ_SEARCH, CHECKPOINT_RESTORE]
   # For these two, auto lets the operator add the right to an onDemand agent whose node has refused it.
   # true gives it to every agent, and false to none.
-  # SYS_ADMIN, which Debian and Ubuntu demand for perf events, and kernels before 6.6 for `alloc`.
+  # SYS_ADMIN, which Debian and Ubuntu demand for perf events, and kernels before 6.6 for `alloc` and native `heap`.
   sysAdmin: auto
   # SYS_RESOURCE, which Linux 5.10 demands for BPF memory. Nodes that are containers may be unable to grant it.
   sysResource: auto
@@ -182,7 +182,8 @@ explorer:
   affinity: {}
   podLabels: {}
   podAnnotations: {}
-  # For a store with no credentialsSecret, give it an identity that may list and get objects.
+  # For a store with no credentialsSecret, give it an identity that may list and get objects, and put and delete
+  # those in */sums/*.
   serviceAccountAnnotations: {}
   env: []
   volumes: []

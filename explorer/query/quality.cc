@@ -17,7 +17,7 @@ namespace {
 // Smaller faults than this move no share by a visible amount.
 constexpr double kNoticeableShare = 0.02;
 
-// The notices and causes of loss that concern one type alone.
+// The notices and causes of loss that concern some types alone, with an entry for each.
 struct Concern {
   std::string_view reason;
   std::string_view type;
@@ -29,7 +29,9 @@ constexpr std::array kConcerns{
     Concern{reason::kManagedHeapNotProbed, "alloc"},   Concern{reason::kTooManyThreads, "off-cpu"},
     Concern{reason::kHeapSamplingOff, "heap"},         Concern{reason::kHeapNotRead, "heap"},
     Concern{reason::kHeapEstimated, "heap"},           Concern{reason::kHeapNotFollowed, "heap"},
-    Concern{reason::kTasksNotRead, "task-waits"},      Concern{reason::kGoroutinesNotRead, "goroutines"}};
+    Concern{reason::kTasksNotRead, "task-waits"},      Concern{reason::kGoroutinesNotRead, "goroutines"},
+    Concern{reason::kUprobesRestricted, "heap"},       Concern{reason::kUprobesUnavailable, "heap"},
+    Concern{reason::kProbePreempted, "heap"},          Concern{reason::kTooManyThreads, "wakers"}};
 
 // As in a session's `types`.
 std::string_view profile_type_of(const Column& column) {
@@ -38,8 +40,9 @@ std::string_view profile_type_of(const Column& column) {
 }
 
 bool concerns(std::string_view reason, std::string_view type) {
-  const auto* found = std::ranges::find(kConcerns, reason, &Concern::reason);
-  return found == kConcerns.end() || found->type == type;
+  return std::ranges::count(kConcerns, reason, &Concern::reason) == 0 ||
+         std::ranges::any_of(kConcerns,
+                             [&](const Concern& each) { return each.reason == reason && each.type == type; });
 }
 
 size_t count_missing_parts(const Dataset& data) {

@@ -58,8 +58,8 @@ Error attach_error(int errno_value) {
   const bool denied = errno_value == EACCES || errno_value == EPERM;
   error.reason = denied ? reason::kUprobesRestricted : reason::kUprobesUnavailable;
   error.remedy =
-      denied ? "before Linux 6.6, alloc needs the capability SYS_ADMIN: set the chart value agent.sysAdmin"
-             : "alloc needs a kernel built with CONFIG_UPROBE_EVENTS=y";
+      denied ? "before Linux 6.6, probes need the capability SYS_ADMIN: set the chart value agent.sysAdmin"
+             : "probes need a kernel built with CONFIG_UPROBE_EVENTS=y";
   return error;
 }
 

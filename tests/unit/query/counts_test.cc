@@ -210,5 +210,20 @@ TEST(Quality, IsOfTheSelectionAndItsType) {
   EXPECT_THAT(warnings("cpu").at(0), AllOf(HasSubstr("shorter window"), testing::Not(HasSubstr("unwind"))));
 }
 
+TEST(Quality, ANoticeReachesEachTypeThatItConcerns) {
+  const auto is_warned = [](const char* notice, const char* sample_type) {
+    Recording recording;
+    recording.add({"main", "wait"}, {}, 0, 100);
+    recording.profile.sample_types.back().type = recording.text(sample_type);
+    recording.profile.quality = profile::Quality{.samples = 1, .notices = {{notice, "a cause: a remedy"}}};
+    const Dataset data = dataset_of(recording.profile);
+    return !quality_warnings(select(data, {}, sample_type)).empty();
+  };
+  EXPECT_TRUE(is_warned("UprobesRestricted", "alloc_space"));
+  EXPECT_TRUE(is_warned("UprobesRestricted", "inuse_space"));
+  EXPECT_FALSE(is_warned("UprobesRestricted", "wakers"));
+  EXPECT_TRUE(is_warned("TooManyThreads", "wakers"));
+}
+
 }  // namespace
 }  // namespace podprof::query
