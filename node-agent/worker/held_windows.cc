@@ -30,7 +30,11 @@ void HeldWindows::cover(const api::Firing& firing) {
 std::vector<Upload> HeldWindows::pass(std::vector<Upload> windows, TriggerJudge::Verdict verdict,
                                       Duration before, Time now) {
   for (Upload& window : windows) hold(std::move(window));
-  std::ranges::copy(verdict.firings, std::back_inserter(firings_));
+  for (api::Firing firing : verdict.firings) {
+    // News can come after the firing's end, and its mark is then in the window that was just cut.
+    firing.end_time = std::max(firing.end_time, recorded_until_);
+    firings_.push_back(std::move(firing));
+  }
   std::optional<Upload> news;
   if (!verdict.firings.empty() || !verdict.notices.empty()) news = report(std::move(verdict), now);
   std::vector<Upload> released = release(kube::after(now, -before) - kLateNews);

@@ -34,22 +34,16 @@ def release_once_followed(podprof, namespace, session):
 
 
 def test_a_job_of_one_second_is_whole(podprof, namespace):
-    session = Session(namespace, "job", labelled("job"), duration="continuous",
-                      frequency=499)
+    # A continuous session would cut its window as the minute turns.
+    session = Session(namespace, "job", labelled("job"), duration="1h", window="1h", frequency=499)
     namespace.apply(held_back(workload_pod("job", *PHASES, restartPolicy="Never")))
     release_once_followed(podprof, namespace, session)
-
-    def events():
-        profiles = sorted(session.profiles(), key=lambda profile: profile.wire.time_nanos)
-        return [event for profile in profiles for _, _, each in profile.vitals for event in each]
-
-    # The Job is in two windows if the minute turns while it runs.
-    wait_until(lambda: ("exit", "exit status 0") in events(), "the Job's end to be stored")
-    status = session.until(lambda status: status["artifacts"]["total"] == len(session.config_maps()), "its count")
+    status = session.stored()
     assert status["pods"] == 1 and not status["quality"].get("notices")
     assert_whole(session.profiles(), k8s__container__name="main")
     assert labels_in(session.profiles(), "k8s.pod.name") == {"job"}
-    assert events() == [("start", ""), ("exit", "exit status 0")]
+    assert [events for profile in session.profiles() for _, _, events in profile.vitals] == [
+        [("start", ""), ("exit", "exit status 0")]]
 
 
 def test_an_init_container_is_whole(podprof, namespace):

@@ -15,7 +15,7 @@ from support.explorer import Explorer, table_of, viewing
 from support.history import History
 from support.minio import KEYS
 from support.pprof import Profile
-from support.sessions import Session, busy_pod, labelled, run_pods, total
+from support.sessions import Session, busy_pod, labelled, run_pods, seconds, total
 
 pytestmark = pytest.mark.long
 
@@ -223,6 +223,8 @@ def test_editors_start_sessions_and_share_views(shared, shop):
 def test_hours_of_a_service_are_summed_to_the_same_totals(shared, bank, minio, tmp_path):
     captures = [minio.get(key) for key in minio.keys(bank.session)[:2]]
     history = History(captures, "ledger", nodes=6)
+    # Each replica must first see where the run really began, or it would sum an hour that is half stored.
+    time.sleep(max(0, seconds(bank.session.status()["completionTime"]) + 40 - time.time()))
     now = int(time.time()) // 60
     folder = f"some/prefix/{bank.name}/always/{bank.session.uid}/1"
     history.store(minio, folder, range(now - 185, now - 5))

@@ -169,7 +169,7 @@ def test_each_kind_of_workload_finds_its_own_pods(podprof, namespace):
     specs = {
         "StatefulSet": ("apps/v1", labelled("set") | {"template": template("set")}),
         "Job": ("batch/v1", job("job")),
-        "CronJob": ("batch/v1", {"schedule": "@yearly", "jobTemplate": {"spec": job("cron")}}),
+        "CronJob": ("batch/v1", {"schedule": "@yearly", "suspend": True, "jobTemplate": {"spec": job("cron")}}),
     }
     for kind, (version, spec) in specs.items():
         namespace.apply({"apiVersion": version, "kind": kind, "metadata": {"name": "work"}, "spec": spec})

@@ -82,4 +82,4 @@ def test_a_child_that_is_no_target_does_not_keep_the_probes_of_heap(podprof, nam
     session = Session(namespace, "master", {"pods": ["master"], "processes": {"pids": [1]}}, types=["heap"],
                       duration="continuous")
     wait_until(lambda: "the child has no probe" in namespace.kubectl("logs", "master").stdout, "the probes to go")
-    assert session.status()["phase"] == "Running"
+    assert session.capturing()["phase"] == "Running"

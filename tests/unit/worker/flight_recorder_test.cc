@@ -148,6 +148,13 @@ TEST_F(Held, OverlappingFiringsStoreEachWindowOnceAndLeaveNoGap) {
   EXPECT_EQ(status.fired.at("/web//Crash"), kStart + 200s);
 }
 
+TEST_F(Held, LateNewsStoresTheWindowThatHasItsMark) {
+  for (int i = 0; i < 9; ++i) next();
+  EXPECT_THAT(next({firing_at(75s)}), ElementsAre(40, 50, 60, 70, 80, 90));
+  EXPECT_THAT(next(), IsEmpty());
+  EXPECT_EQ(status.tally.firings.at(0).end_time, kStart + 90s);
+}
+
 TEST_F(Held, TimeThatIsLostWithinAFiringIsAGap) {
   for (int i = 0; i < 9; ++i) next();
   next({firing_at(100s)});
