@@ -3,7 +3,11 @@
 #include "common/profile/pprof.h"
 #include "explorer/formats/foreign.h"
 #include "node-agent/processes/address_space.h"
+#include "node-agent/runtimes/dotnet/method_name.h"
+#include "node-agent/runtimes/dotnet/pe_image.h"
+#include "node-agent/runtimes/dotnet/source_lines.h"
 #include "node-agent/runtimes/hotspot/heap_counters.h"
+#include "node-agent/runtimes/ruby/line_index.h"
 #include "node-agent/runtimes/v8/source_map.h"
 #include "node-agent/symbols/demangle.h"
 #include "node-agent/symbols/perf_map.h"
@@ -91,6 +95,38 @@ size_t parse_source_map(Bytes text) {
   return found;
 }
 
+// Its metadata serves as its own PDB, which has the same format.
+size_t parse_assembly(Bytes file) {
+  namespace dotnet = agent::dotnet;
+  agent::CopiedMemory memory;
+  memory.add(0, file);
+  const dotnet::PeImage image(memory, 0, false);
+  const std::optional<dotnet::Metadata> metadata = dotnet::Metadata::at(memory, image.metadata_root());
+  if (!metadata || metadata->pdb_id() != image.pdb_id()) return 0;
+  size_t found = 0;
+  for (uint32_t method = 1; method < 4; ++method) {
+    const std::string name = dotnet::method_name(*metadata, (method + 1) / 2, method);
+    const dotnet::SourcePlace place = dotnet::place_in(*metadata, method, 100);
+    found += !name.empty() && !place.file.empty() ? 1 : 0;
+  }
+  return found;
+}
+
+size_t parse_jit_bounds(Bytes record) {
+  agent::CopiedMemory memory;
+  memory.add(0, record);
+  size_t found = 0;
+  for (const int version : {8, 10}) found += agent::dotnet::il_offset_at(memory, 0, version, 100) ? 1 : 0;
+  return found;
+}
+
+size_t parse_ruby_lines(Bytes index) {
+  size_t entries = 0;
+  for (const uint32_t position : {0U, 53U, 54U, 200U, 2000U, UINT32_MAX})
+    entries += agent::ruby::entries_until(index, position);
+  return entries;
+}
+
 // What is accepted can be written again.
 size_t written(const Result<profile::Profile>& decoded) {
   return decoded ? profile::encode_pprof(*decoded).size() : 0;
@@ -114,6 +150,9 @@ size_t parse(std::string_view input) {
     case kPerfScript: return formats::is_perf_script(bytes) ? written(formats::read_perf_script(bytes)) : 0;
     case kSourceMap: return parse_source_map(bytes);
     case kJvmCounters: return agent::hotspot::parse_heap_counters(bytes) ? 1 : 0;
+    case kDotnetAssembly: return parse_assembly(bytes);
+    case kDotnetBounds: return parse_jit_bounds(bytes);
+    case kRubyLines: return parse_ruby_lines(bytes);
     default: return agent::demangle(bytes) != bytes ? 1 : 0;
   }
   // clang-format on

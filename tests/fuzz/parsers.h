@@ -21,11 +21,26 @@ enum Parser : char {
   kPerfScript,
   kSourceMap,
   kJvmCounters,
+  kDotnetAssembly,
+  kDotnetBounds,
+  kRubyLines,
   kParsers
 };
-constexpr std::array<std::string_view, kParsers> kParserNames = {
-    "elf",       "frame-program", "expression",   "maps",        "perf-map",   "pprof",
-    "demangler", "jfr",           "json-profile", "perf-script", "source-map", "jvm-counters"};
+constexpr std::array<std::string_view, kParsers> kParserNames = {"elf",
+                                                                 "frame-program",
+                                                                 "expression",
+                                                                 "maps",
+                                                                 "perf-map",
+                                                                 "pprof",
+                                                                 "demangler",
+                                                                 "jfr",
+                                                                 "json-profile",
+                                                                 "perf-script",
+                                                                 "source-map",
+                                                                 "jvm-counters",
+                                                                 "dotnet-assembly",
+                                                                 "dotnet-bounds",
+                                                                 "ruby-lines"};
 
 // Returns how many things the parser understood. No input may make it crash or hang.
 size_t parse(std::string_view input);

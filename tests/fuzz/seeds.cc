@@ -117,6 +117,39 @@ std::string jvm_counters() {
   return region;
 }
 
+// A DLL with the method Cart.Pay, and with the tables of a PDB that put it at line 5 of a.cs.
+std::string tiny_assembly() {
+  enum : uint32_t { kHeader = 0x40, kSections = 0x138, kCli = 0x160, kRoot = 0x180, kEnd = 0x400 };
+  // From the root.
+  constexpr uint32_t kTables = 0x60;
+  constexpr uint32_t kStrings = 0xe0;
+  constexpr uint32_t kBlobs = 0x120;
+  std::string image(kEnd, '\0');
+  const auto put = [&](size_t offset, const auto& value) {
+    std::memcpy(&image[offset], &value, sizeof(value));
+  };
+  put(0x3c, kHeader);
+  put(kHeader, std::array<uint32_t, 7>{0x4550, 1 << 16, 0, 0, 0, kSections - kHeader - 24, 0x10b});
+  put(kSections - 16, kCli);
+  put(kSections + 8, kEnd);
+  put(kCli + 8, kRoot);
+  put(kRoot, "BSJB");
+  put(kRoot + 18, uint16_t{3});
+  put(kRoot + 20, std::array<uint32_t, 9>{kTables, 0, 0, kBlobs, 0, 0, 0, kStrings});
+  put(kRoot + 28, "#~");
+  put(kRoot + 40, "#Blob");
+  put(kRoot + 56, "#Strings");
+  put(kRoot + kTables + 8, uint64_t{0x3'0000'0000'0044});  // types, methods, documents and their lines
+  put(kRoot + kTables + 24, std::array<uint32_t, 4>{1, 1, 1, 1});
+  put(kRoot + kTables + 40,
+      std::array<uint16_t, 20>{0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 6, 0, 0, 1, 0, 0, 0, 1, 9});
+  put(kRoot + kStrings + 1, "Cart");
+  put(kRoot + kStrings + 6, "Pay");
+  put(kRoot + kBlobs + 1, "\2/\4\4a.cs");
+  put(kRoot + kBlobs + 9, std::array<char, 7>{6, 0, 0, 1, 1, 5, 1});
+  return image;
+}
+
 constexpr const char* kCpuProfile =
     R"({"nodes":[{"id":1,"callFrame":{"functionName":"root"},"children":[2]},{"id":2,"callFrame":)"
     R"({"functionName":"f","url":"file:///a.js","lineNumber":3},"positionTicks":[{"line":5,"ticks":2}]}],)"
@@ -150,6 +183,9 @@ std::vector<std::string> fuzz_seeds() {
       seed(kSourceMap,
            R"({"sourceRoot":"..","sources":["a.ts",null],"names":["f"],"mappings":"AAAA,gBAACA;C,CCgBD"})"),
       seed(kJvmCounters, jvm_counters()),
+      seed(kDotnetAssembly, tiny_assembly()),
+      seed(kDotnetBounds, "\0\x02\x21\x05"s + std::string(60, '\0')),
+      seed(kRubyLines, std::string(400, '\1')),
       seed(kDemangler, "_ZNSt6vectorIiSaIiEE9push_backERKi"),
       seed(kDemangler, "_RNvCs1234_4shop9check_out"),
   };
