@@ -79,7 +79,8 @@ Result<Data> ClusterLibrary::assemble(const Reader::State& state, const Wanted& 
   Cache<query::Dataset>& cache = state.complete() ? datasets_ : drafts_;
   if (Data known = cache.find(key)) return known;
   // One at a time bounds the memory, and lets those who wait for the same one share it.
-  const std::unique_lock lock(assembling_, state.complete() ? 20s : 1s);
+  // ThreadSanitizer does not see a lock that is awaited by the steady clock.
+  const std::unique_lock lock(assembling_, std::chrono::system_clock::now() + (state.complete() ? 20s : 1s));
   if (!lock)
     return state.complete()
                ? Error{reason::kBusy, "too many long ranges are being summed", "try again in a moment"}

@@ -73,7 +73,8 @@ def test_profiles_are_true_on_two_nodes_of_which_one_is_full_and_tainted(install
 
 
 def test_a_result_over_a_mebibyte_arrives_whole_and_goes_with_its_session(podprof, namespace):
-    run_pods(namespace, busy_pod("wide", "node1", "/workloads/many_stacks", "100000", cpu="1"))
+    # With a whole CPU, an agent under TSan falls behind and weights its samples, so they no longer count as one each.
+    run_pods(namespace, busy_pod("wide", "node1", "/workloads/many_stacks", "100000", cpu="250m"))
     with CpuMeter(namespace, "wide") as meter:
         session = Session(namespace, "wide", labelled("wide"), duration="10m", window="10m", frequency=1000)
         session.capturing()
