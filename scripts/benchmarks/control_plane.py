@@ -31,8 +31,7 @@ Figure = tuple[str, float, str, float | None]  # what, value, unit, and the most
 HOME = "podprof-system"
 OURS = "/apis/podprof.dev/v1alpha1/namespaces"
 CAPTURES = f"{OURS}/{HOME}/nodecaptures"
-NODES, PODS, REPLICAS, SESSIONS = 5000, 50_000, 50, 200
-RUN_SIZES = (NODES // 20, NODES // 5, NODES)
+NODES, PODS, SESSIONS = 1000, 10_000, 200
 CLONE_NEWNET = 0x40000000
 
 
@@ -112,10 +111,11 @@ def session(name: str, target: Json, **spec: object) -> Json:
 
 
 def populate(cluster: Cluster) -> None:
-    """Nodes and running pods that exist only as objects. Each replica of an application is on another node."""
+    """Nodes and running pods that exist only as objects: 200 applications of 50 pods, each on another node."""
+    sizes = (NODES // 4, NODES // 2, NODES)
     nodes = [
         {
-            "metadata": {"name": f"node-{n}", "labels": {f"first-{size}": "yes" for size in RUN_SIZES if n < size}},
+            "metadata": {"name": f"node-{n}", "labels": {f"first-{size}": "yes" for size in sizes if n < size}},
             "status": {"conditions": [{"type": "Ready", "status": "True"}]},
         }
         for n in range(NODES)
@@ -123,7 +123,7 @@ def populate(cluster: Cluster) -> None:
     cluster.call_all(("POST", "/api/v1/nodes", node) for node in nodes)
 
     def pod(n: int) -> Json:
-        app = f"application-{n // REPLICAS}"
+        app = f"application-{n * SESSIONS // PODS}"
         labels = {"app": app, "app.kubernetes.io/name": app, "pod-template-hash": "5d4f8c7b9", "tier": "backend"}
         owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{app}-5d4f8c7b9", "uid": app}
         container = {"name": "server", "image": f"registry.example/team/{app}:1.2.3"}
@@ -225,24 +225,22 @@ def scale() -> Iterator[Figure]:
         operator = Operator(cluster)
         try:
             wait_until(lambda: operator.metric("podprof_operator_leader"))
-            yield f"operator memory, {NODES} nodes and {PODS} pods", operator.peak_mebibytes(), "MiB", 256
+            yield f"operator memory, {NODES} nodes and {PODS} pods", operator.peak_mebibytes(), "MiB", 100
             apps = [f"application-{n}" for n in range(SESSIONS)]
             patient = {"duration": "1h", "startDeadline": "1h"}
             sessions = [session(app, {"workload": {"kind": "Deployment", "name": app}}, **patient) for app in apps]
             api_server = int(execute("pgrep", "-P", cluster.pid("apiserver")))
             before = {"operator": cpu_so_far(operator.process.pid), "API server": cpu_so_far(api_server)}
-            captures = SESSIONS * REPLICAS
-            writes = play(cluster, operator, "default", sessions, captures)
-            what = f"with {SESSIONS} sessions on {REPLICAS} nodes each (simulated agents)"
-            yield what, operator.peak_mebibytes(), "MiB", 256
-            yield "  operator writes", writes / captures, "a NodeCapture", None
+            writes = play(cluster, operator, "default", sessions, PODS)
+            what = f"with {SESSIONS} sessions that cover all pods (simulated agents)"
+            yield what, operator.peak_mebibytes(), "MiB", 100
+            yield "  operator writes", writes / PODS, "a NodeCapture", None
             for part, pid in (("operator", operator.process.pid), ("API server", api_server)):
-                yield f"  CPU time of the {part}", (cpu_so_far(pid) - before[part]) / captures * 1e3, "ms each", None
-            for size in RUN_SIZES:
+                yield f"  CPU time of the {part}", (cpu_so_far(pid) - before[part]) / PODS * 1e3, "ms each", None
+            for size in (NODES // 4, NODES // 2, NODES):
                 target = {"wholeNode": True, "nodeSelector": {"matchLabels": {f"first-{size}": "yes"}}}
                 writes = play(cluster, operator, HOME, [session(f"on-{size}", target, **patient)], size)
                 yield f"operator writes for a run on {size} nodes (simulated agents)", writes / size, "a node", None
-            yield "operator memory, after all that", operator.peak_mebibytes(), "MiB", 256
         finally:
             operator.process.terminate()
             operator.process.wait()

@@ -55,7 +55,8 @@ def agreement(folder: Path, node: str) -> None:
         peer.wait()
     command = [str(AGENT), "record", "-o", "p", "--frequency", "499", "--", node, *TSC]
     summary = subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True).stderr
-    print(f"  {summary.strip().rpartition(': ')[2]}; target 98% whole")
+    written = next(line for line in summary.splitlines() if line.startswith("wrote "))
+    print(f"  {written.partition(': ')[2]}; target 98% whole")
     ours, theirs = our_shares(folder / "p"), their_shares(folder / "peer.json")
     gaps = {name: abs(ours.get(name, 0) - theirs[name]) for name in list(theirs)[:10]}
     for name in gaps:

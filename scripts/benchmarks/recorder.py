@@ -4,8 +4,8 @@ import os
 import time
 from pathlib import Path
 
-from control_plane import CAPTURES, OURS, ROOT, Cluster, execute, session, started, wait_until
-from measure import bpf_statistics, bpf_use
+from control_plane import CAPTURES, OURS, Cluster, execute, session, started, wait_until
+from measure import ROOT, bpf_statistics, bpf_use
 
 SESSIONS = f"{OURS}/default/profilesessions"
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
