@@ -11,6 +11,10 @@ namespace {
 
 using namespace std::string_literals;
 
+auto writer_into(std::string& image) {
+  return [&image](size_t offset, const auto& value) { std::memcpy(&image[offset], &value, sizeof(value)); };
+}
+
 // A real Go program is over a megabyte, in which few mutations would hit its tables. This has one function
 // with an inlined call, and its addresses are its offsets.
 std::string tiny_go_program() {
@@ -23,9 +27,7 @@ std::string tiny_go_program() {
     kEnd = 0x400
   };
   std::string image(kEnd, '\0');
-  const auto put = [&](size_t offset, const auto& value) {
-    std::memcpy(&image[offset], &value, sizeof(value));
-  };
+  const auto put = writer_into(image);
   put(0, Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
                     .e_phoff = sizeof(Elf64_Ehdr),
                     .e_phnum = 2});
@@ -125,9 +127,7 @@ std::string tiny_assembly() {
   constexpr uint32_t kStrings = 0xe0;
   constexpr uint32_t kBlobs = 0x120;
   std::string image(kEnd, '\0');
-  const auto put = [&](size_t offset, const auto& value) {
-    std::memcpy(&image[offset], &value, sizeof(value));
-  };
+  const auto put = writer_into(image);
   put(0x3c, kHeader);
   put(kHeader, std::array<uint32_t, 7>{0x4550, 1 << 16, 0, 0, 0, kSections - kHeader - 24, 0x10b});
   put(kSections - 16, kCli);
