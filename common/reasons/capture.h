@@ -29,6 +29,7 @@ inline constexpr const char* kAgentMemoryShort = "AgentMemoryShort";
 inline constexpr const char* kAllocEstimated = "AllocEstimated";
 inline constexpr const char* kRuntimeUnsupported = "RuntimeUnsupported";
 inline constexpr const char* kAllocatorNotFound = "AllocatorNotFound";
+inline constexpr const char* kProbesDelayed = "ProbesDelayed";
 inline constexpr const char* kTooManyProbedProcesses = "TooManyProbedProcesses";
 inline constexpr const char* kManagedHeapNotProbed = "ManagedHeapNotProbed";
 inline constexpr const char* kProcessEventsLost = "ProcessEventsLost";

@@ -31,7 +31,8 @@ constexpr std::array kConcerns{
     Concern{reason::kHeapEstimated, "heap"},           Concern{reason::kHeapNotFollowed, "heap"},
     Concern{reason::kTasksNotRead, "task-waits"},      Concern{reason::kGoroutinesNotRead, "goroutines"},
     Concern{reason::kUprobesRestricted, "heap"},       Concern{reason::kUprobesUnavailable, "heap"},
-    Concern{reason::kProbePreempted, "heap"},          Concern{reason::kTooManyThreads, "wakers"}};
+    Concern{reason::kProbePreempted, "heap"},          Concern{reason::kTooManyThreads, "wakers"},
+    Concern{reason::kProbesDelayed, "alloc"}};
 
 // As in a session's `types`.
 std::string_view profile_type_of(const Column& column) {

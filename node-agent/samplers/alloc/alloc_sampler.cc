@@ -63,8 +63,9 @@ class AllocSampler final : public Sampler {
     if (now < next_tick_) return;
     next_tick_ = now + kTickNanos / 2;
     if (now >= next_join_check_) find_joiners(now);
+    probes_->begin_round();
     give_slots();
-    for (auto& [cgroup, container] : containers_) keep_to_budget(container, now);
+    for (Container* container : longest_unserved_first(containers_)) keep_to_budget(*container, now);
     note_unprobed(now);
   }
 
@@ -72,6 +73,7 @@ class AllocSampler final : public Sampler {
     const uint64_t now = monotonic_nanos();
     for (auto& [cgroup, container] : containers_) measure(container, now);
     for (const auto& [pid, probed] : probed_) estimate_pause(*probed.process, now);
+    recording_.quality.agent_cpu_nanos += probes_->take_cpu_nanos();
     next_note_ = 0;
     note_unprobed(now);
     std::erase_if(containers_, [](const auto& entry) { return entry.second.processes.empty(); });
@@ -81,6 +83,7 @@ class AllocSampler final : public Sampler {
   struct Container {
     ProbeBudget budget;
     uint64_t measured_at = 0;
+    uint64_t served_at = 0;
     std::vector<ProbedProcess*> processes;
   };
   struct Probed {
@@ -99,6 +102,7 @@ class AllocSampler final : public Sampler {
     const bool has_ended =
         process == nullptr || (process->leader_exited && !is_live_thread(live_thread(pid)));
     if (has_ended || !is_target || !process->is_target || pid == getpid()) {
+      if (!has_ended && process->is_target) remove_inherited_probes(finder_.find(*process).allocators);
       followed_.erase(pid);
       waiting_.erase(pid);
       stop_probing(pid);
@@ -112,6 +116,19 @@ class AllocSampler final : public Sampler {
       probed->second.process->set_allocators(followed.found.allocators);
     } else {
       waiting_.insert(pid);
+      if (waiting_.size() > free_slots_.size()) remove_inherited_probes(followed.found.allocators);
+    }
+  }
+
+  void remove_inherited_probes(const std::vector<Allocator>& allocators) {
+    if (probed_.empty()) return;
+    for (const Allocator& allocator : allocators) {
+      WantedProbes probes = kit_.wanted(allocator.binary, 0);
+      for (const AllocatorSite& site : *allocator.sites) {
+        if (const auto offset = allocator.binary->elf().file_offset_of(site.probe.address))
+          probes.offsets.push_back(*offset);
+      }
+      probes_->remove_inherited(std::move(probes));
     }
   }
 
@@ -175,6 +192,11 @@ class AllocSampler final : public Sampler {
         process->extend(budget.allowance(process->is_allocating() ? busy : processes.size()));
         if (budget.is_full()) process->begin_burst(now);
       } else if (is_new ? budget.has_credit() : bursts_left > 0) {
+        if (!probes_->is_ready()) {
+          process->delay();
+          continue;
+        }
+        container.served_at = now;
         bursts_left -= is_new ? 0 : 1;
         estimate_pause(*process, now);
         process->put_in(budget.allowance(is_new ? processes.size() : bursts));
@@ -183,7 +205,9 @@ class AllocSampler final : public Sampler {
   }
 
   void estimate_pause(ProbedProcess& process, uint64_t now) {
-    if (!process.estimate_pause(now) || recording_.quality.notices.contains(reason::kAllocEstimated)) return;
+    if (!process.estimate_pause(now)) return;
+    if (process.is_delayed()) note_probes_delayed(recording_);
+    if (process.is_delayed() || recording_.quality.notices.contains(reason::kAllocEstimated)) return;
     recording_.quality.notices[reason::kAllocEstimated] = fmt::format(
         "allocation totals are estimates: probing every call would have taken more than {:g}% of the "
         "container's CPU time, so only bursts were measured. Shares within a thread still hold; for better "

@@ -1,7 +1,5 @@
 #include "node-agent/samplers/alloc/allocators.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace podprof::agent {
@@ -19,14 +17,6 @@ const AllocatorSite* find_site(std::span<const Allocator> allocators, uint64_t a
 }
 
 }  // namespace
-
-std::string Allocator::path_for_probes() const {
-  const Bytes image = binary->elf().image();
-  const auto start = reinterpret_cast<uintptr_t>(image.data());
-  const auto page = static_cast<uintptr_t>(getpagesize());
-  return fmt::format("/proc/self/map_files/{:x}-{:x}", start,
-                     start + (image.size() + page - 1) / page * page);
-}
 
 AllocatorFinder::Found AllocatorFinder::find(const Process& process) {
   Found found;

@@ -16,8 +16,6 @@ struct Allocator {
   std::shared_ptr<const std::vector<AllocatorSite>> sites;
 
   bool operator==(const Allocator&) const = default;
-  // The agent's own mapping names the very file, even if it is deleted or out of reach by any other path.
-  [[nodiscard]] std::string path_for_probes() const;
 };
 
 // Finds processes' allocators, and remembers what each binary holds. For one thread at a time.

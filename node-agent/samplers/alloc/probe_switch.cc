@@ -5,8 +5,12 @@
 
 #include <atomic>
 
+#include "common/base/clock.h"
+
 namespace podprof::agent {
 namespace {
+
+constexpr uint64_t kBetweenRemovalsNanos = 200 * kMillisecond;
 
 uint64_t load(__u64& shared) { return std::atomic_ref(shared).load(); }
 
@@ -31,7 +35,8 @@ Result<std::unique_ptr<ProbeSwitch>> ProbeSwitch::start(const bpf_map* meters, c
 ProbeSwitch::~ProbeSwitch() {
   eventfd_write(stop_.get(), 1);
   if (watcher_.joinable()) watcher_.join();
-  while (!probes_.empty()) close_probes(probes_.begin()->first);
+  setter_.wait_for_setting();
+  while (!probes_.empty()) close_probes(probes_.begin()->first, false);
 }
 
 void ProbeSwitch::watch() {
@@ -69,39 +74,51 @@ void ProbeSwitch::extend(uint32_t slot, uint64_t allowance_nanos) {
       std::max(load(shared.cost_limit), load(shared.counts.cost_nanos) + allowance_nanos);
 }
 
-void ProbeSwitch::hold(uint32_t slot, std::vector<UniqueFd> probes) {
-  const std::lock_guard lock(mutex_);
-  std::ranges::move(probes, std::back_inserter(probes_[slot]));
-  close_if_overrun(slot);  // they may have used their allowance already
+// Whenever a link closes, the kernel takes its breakpoints out of each process that has no other link for
+// them. So one link for each file will do, and it can be the agent's own.
+void ProbeSwitch::begin_round() {
+  setter_.begin_round();
+  const uint64_t now = monotonic_nanos();
+  if (inherited_.empty() || now < next_removal_ || !is_ready()) return;
+  next_removal_ = now + kBetweenRemovalsNanos;
+  std::vector<WantedProbes> wanted;
+  for (auto& [binary, probes] : std::exchange(inherited_, {})) wanted.push_back(std::move(probes));
+  setter_.set(std::move(wanted),
+              [this](std::vector<SetProbe> probes) { setter_.close(std::move(probes), false); });
+}
+
+void ProbeSwitch::remove_inherited(WantedProbes probes) {
+  if (!probes.as_link || probes.offsets.empty()) return;  // the kernel does it for perf events
+  probes.pid = getpid();
+  const Binary* binary = probes.binary.get();
+  inherited_.try_emplace(binary, std::move(probes));
+}
+
+ProbeSetter::Setting ProbeSwitch::put_in(uint32_t slot, std::vector<WantedProbes> wanted) {
+  return setter_.set(std::move(wanted),
+                     [this, slot, before = times_taken_out_.at(slot)](std::vector<SetProbe> probes) {
+                       const std::lock_guard lock(mutex_);
+                       if (times_taken_out_.at(slot) != before) {
+                         setter_.close(std::move(probes), true);
+                         return;
+                       }
+                       std::ranges::move(probes, std::back_inserter(probes_[slot]));
+                       close_if_overrun(slot);  // they may have used their allowance already
+                     });
 }
 
 void ProbeSwitch::take_out(uint32_t slot) {
   const std::lock_guard lock(mutex_);
-  close_probes(slot);
-}
-
-void ProbeSwitch::close(std::vector<UniqueFd> probes) {
-  const std::lock_guard lock(mutex_);
-  begin_closing(std::move(probes));
+  ++times_taken_out_.at(slot);
+  close_probes(slot, overrun_time(slot) != 0);
 }
 
 void ProbeSwitch::close_if_overrun(uint32_t slot) {
-  if (overrun_time(slot) != 0) close_probes(slot);
+  if (overrun_time(slot) != 0) close_probes(slot, true);
 }
 
-void ProbeSwitch::close_probes(uint32_t slot) {
-  if (const auto held = probes_.extract(slot)) begin_closing(std::move(held.mapped()));
-}
-
-void ProbeSwitch::begin_closing(std::vector<UniqueFd> probes) {
-  // Each on its own thread: a probe that waited for another's closing would go on costing its target.
-  for (UniqueFd& probe : probes) {
-    closing_.push_back(std::async(std::launch::async | std::launch::deferred,
-                                  [probe = std::move(probe)]() mutable { probe.reset(); }));
-  }
-  std::erase_if(closing_, [](const std::future<void>& closed) {
-    return closed.wait_for(std::chrono::seconds(0)) != std::future_status::timeout;
-  });
+void ProbeSwitch::close_probes(uint32_t slot, bool at_once) {
+  if (const auto held = probes_.extract(slot)) setter_.close(std::move(held.mapped()), at_once);
 }
 
 }  // namespace podprof::agent

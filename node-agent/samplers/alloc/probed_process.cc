@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "common/base/clock.h"
-#include "node-agent/samplers/alloc/uprobe.h"
+#include "common/reasons/capture.h"
 #include "node-agent/targets/proc.h"
 
 namespace podprof::agent {
@@ -23,6 +23,14 @@ void add(Recording& recording, const profile::AllocationEvent& event) {
 }
 
 }  // namespace
+
+void note_probes_delayed(Recording& recording) {
+  recording.quality.notices.try_emplace(
+      reason::kProbesDelayed,
+      "some processes' first allocations are missing, as their probes had to wait: setting them takes the "
+      "kernel "
+      "longer the more processes share an allocator's file. Narrow the target, or capture for longer");
+}
 
 void record_allocation(Recording& recording, const sample_record& sample, const Stack& stack,
                        double objects) {
@@ -56,34 +64,56 @@ void ProbedProcess::set_allocators(std::vector<Allocator> allocators) {
     lost_one = true;
   }
   if (lost_one) kit_.probes.take_out(slot_);
-  for (const Allocator& allocator : allocators_) {
-    if (is_probing_ && (lost_one || !is_in(before, allocator))) attach(allocator);
-  }
-}
-
-void ProbedProcess::attach(const Allocator& allocator) {
-  if (refused_.contains(allocator.bias)) return;
-  std::vector<uint64_t> offsets;
-  for (const AllocatorSite& site : *allocator.sites) {
-    const std::optional<uint64_t> offset = allocator.binary->elf().file_offset_of(site.probe.address);
-    const probe_site probe{
-        .size_argument = static_cast<__u8>(site.argument),
-        .tail_call = static_cast<__u8>(site.jumps),
-        .slot = static_cast<__u16>(slot_),
-        .trap_nanos = site.probe.emulated ? kit_.costs.emulated_nanos : kit_.costs.stepped_nanos};
-    if (offset && kit_.sites.put({site.probe.address + allocator.bias, static_cast<uint64_t>(pid_)}, probe))
-      offsets.push_back(*offset);
-  }
-  if (offsets.empty()) return;
-  Result<std::vector<UniqueFd>> probes =
-      attach_uprobes(kit_.program_fd, kit_.as_links, allocator.path_for_probes(), offsets, pid_);
-  if (probes) {
-    kit_.probes.hold(slot_, *std::move(probes));
+  std::vector<Allocator> unprobed = allocators_;
+  std::erase_if(unprobed, [&](const Allocator& allocator) { return !lost_one && is_in(before, allocator); });
+  if (!is_probing_ || unprobed.empty()) return;
+  if (kit_.probes.is_ready()) {
+    attach(unprobed);
     return;
   }
-  if (probes.error().code != ESRCH)
-    recording_.quality.notices[probes.error().reason] = probes.error().describe();
-  refused_.insert(allocator.bias);
+  // It waits its turn as a new process does.
+  kit_.probes.take_out(slot_);
+  is_probing_ = false;
+  burst_end_ = 0;
+  begin_burst(monotonic_nanos());
+  pause_start_ = burst_start_ + kFirstTurnNanos;
+}
+
+void ProbedProcess::attach(const std::vector<Allocator>& allocators) {
+  check_setting();
+  being_set_.clear();
+  std::vector<WantedProbes> wanted;
+  for (const Allocator& allocator : allocators) {
+    if (refused_.contains(allocator.bias)) continue;
+    WantedProbes probes = kit_.wanted(allocator.binary, pid_);
+    for (const AllocatorSite& site : *allocator.sites) {
+      const std::optional<uint64_t> offset = allocator.binary->elf().file_offset_of(site.probe.address);
+      const probe_site probe{
+          .size_argument = static_cast<__u8>(site.argument),
+          .tail_call = static_cast<__u8>(site.jumps),
+          .slot = static_cast<__u16>(slot_),
+          .trap_nanos = site.probe.emulated ? kit_.costs.emulated_nanos : kit_.costs.stepped_nanos};
+      if (offset && kit_.sites.put({site.probe.address + allocator.bias, static_cast<uint64_t>(pid_)}, probe))
+        probes.offsets.push_back(*offset);
+    }
+    if (probes.offsets.empty()) continue;
+    wanted.push_back(std::move(probes));
+    being_set_.push_back(allocator.bias);
+  }
+  if (wanted.empty()) return;
+  setting_ = kit_.probes.put_in(slot_, std::move(wanted));
+  check_setting();
+}
+
+void ProbedProcess::check_setting() {
+  if (!setting_.valid() || is_under_way(setting_)) return;
+  const ProbeSetter::Outcome outcome = std::exchange(setting_, {}).get();
+  for (size_t i = 0; i < being_set_.size(); ++i) {
+    const std::optional<Error>& error = outcome.errors[i];
+    if (!error) continue;
+    if (error->code != ESRCH) recording_.quality.notices[error->reason] = error->describe();
+    refused_.insert(being_set_[i]);
+  }
 }
 
 void ProbedProcess::forget_sites(const Allocator& allocator) const {
@@ -125,6 +155,8 @@ void ProbedProcess::measure(ProbeBudget::Usage& usage) {
   usage.cpu_nanos += used;
   usage.cost_nanos += added.cost_nanos;
   usage.slept = usage.slept || added.sleeps > 0;
+  if (setting_.valid() && used > 0) note_probes_delayed(recording_);
+  check_setting();
   if (const uint64_t overrun = is_probing_ ? kit_.probes.overrun_time(slot_) : 0) {
     kit_.probes.take_out(slot_);
     is_probing_ = false;
@@ -139,11 +171,12 @@ void ProbedProcess::measure(ProbeBudget::Usage& usage) {
 }
 
 void ProbedProcess::put_in(uint64_t allowance_nanos) {
+  is_delayed_ = false;
   kit_.probes.renew(slot_, allowance_nanos);
   is_probing_ = true;
   probing_since_ = monotonic_nanos();
   begin_burst(probing_since_);
-  for (const Allocator& allocator : allocators_) attach(allocator);
+  attach(allocators_);
 }
 
 void ProbedProcess::begin_burst(uint64_t now) {

@@ -17,6 +17,10 @@ struct ProbeKit {
   BpfMap<probe_key, probe_site> sites;
   ProbeSwitch& probes;
   ProbeCosts costs;
+
+  [[nodiscard]] WantedProbes wanted(const std::shared_ptr<Binary>& binary, pid_t pid) const {
+    return {.program_fd = program_fd, .as_link = as_links, .binary = binary, .pid = pid};
+  }
 };
 
 // One process's probes: puts them in, records what they see, and estimates what they miss while they are
@@ -35,7 +39,9 @@ class ProbedProcess {
 
   // Adds what has happened since the last call.
   void measure(ProbeBudget::Usage& usage);
+  // Call when the switch is ready, and `delay` when it is not.
   void put_in(uint64_t allowance_nanos);
+  void delay() { is_delayed_ = burst_end_ == 0; }
   void extend(uint64_t allowance_nanos) const { kit_.probes.extend(slot_, allowance_nanos); }
   // What came before is no guide to what a pause would miss.
   void begin_burst(uint64_t now);
@@ -45,6 +51,8 @@ class ProbedProcess {
   [[nodiscard]] uint32_t slot() const { return slot_; }
   [[nodiscard]] bool is_probing() const { return is_probing_; }
   [[nodiscard]] bool is_allocating() const { return is_allocating_; }
+  // Whether it has been without probes from the start, because they had to wait their turn.
+  [[nodiscard]] bool is_delayed() const { return is_delayed_; }
   // When its last burst ended, or 0.
   [[nodiscard]] uint64_t burst_end() const { return burst_end_; }
 
@@ -55,7 +63,8 @@ class ProbedProcess {
     double bytes = 0;
   };
 
-  void attach(const Allocator& allocator);
+  void attach(const std::vector<Allocator>& allocators);
+  void check_setting();
   void forget_sites(const Allocator& allocator) const;
 
   const ProbeKit& kit_;
@@ -64,6 +73,9 @@ class ProbedProcess {
   uint32_t slot_;
   std::vector<Allocator> allocators_;
   std::set<uint64_t> refused_;  // the biases of allocators that cannot be probed
+  ProbeSetter::Setting setting_;
+  std::vector<uint64_t> being_set_;  // the biases of its allocators
+  bool is_delayed_ = false;
   bool is_probing_ = false;
   bool is_allocating_ = false;
   probe_counts counts_;  // at the last measure
@@ -79,6 +91,7 @@ class ProbedProcess {
   uint64_t pause_cpu_nanos_ = 0;
 };
 
+void note_probes_delayed(Recording& recording);
 // For a sample of a process that is no longer followed, too.
 void record_allocation(Recording& recording, const sample_record& sample, const Stack& stack, double objects);
 

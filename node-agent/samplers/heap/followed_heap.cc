@@ -4,7 +4,6 @@
 
 #include "common/base/clock.h"
 #include "common/reasons/capture.h"
-#include "node-agent/samplers/alloc/uprobe.h"
 #include "node-agent/targets/proc.h"
 
 namespace podprof::agent {
@@ -36,11 +35,14 @@ FollowedHeap::~FollowedHeap() {
 
 void FollowedHeap::take_out() {
   kit_.calls.probes.take_out(slot_);
+  setting_ = {};
   is_probing_ = false;
   blocks_.clear();
 }
 
-bool FollowedHeap::is_following() const { return is_probing_ && kit_.calls.probes.overrun_time(slot_) == 0; }
+bool FollowedHeap::is_following() const {
+  return is_probing_ && !setting_.valid() && kit_.calls.probes.overrun_time(slot_) == 0;
+}
 
 void FollowedHeap::measure(ProbeBudget::Usage& usage) {
   const probe_counts before = std::exchange(counts_, kit_.calls.probes.counts(slot_));
@@ -49,35 +51,52 @@ void FollowedHeap::measure(ProbeBudget::Usage& usage) {
   usage.cpu_nanos += cpu - std::exchange(cpu_nanos_, cpu);
   usage.cost_nanos += added.cost_nanos;
   usage.slept = usage.slept || added.sleeps > 0;
-  if (!is_probing_ || is_following()) return;
+  check_setting();
+  if (!is_probing_ || kit_.calls.probes.overrun_time(slot_) == 0) return;
   take_out();
   rests_until_ = monotonic_nanos() + (kFirstRestNanos << std::min(overruns_++, kMostDoublings));
 }
 
-void FollowedHeap::allow(uint64_t allowance_nanos, uint64_t now) {
-  if (is_probing_) kit_.calls.probes.extend(slot_, allowance_nanos);
-  if (is_probing_ || refusal_ || now < rests_until_ || allowance_nanos == 0) return;
-  kit_.calls.probes.renew(slot_, allowance_nanos);
-  is_probing_ = true;
+bool FollowedHeap::allow(uint64_t allowance_nanos, uint64_t now) {
+  ProbeSwitch& probes = kit_.calls.probes;
+  if (is_probing_) probes.extend(slot_, allowance_nanos);
+  if (is_probing_ || refusal_ || now < rests_until_ || allowance_nanos == 0 || !probes.is_ready())
+    return false;
+  std::vector<WantedProbes> wanted;
   // A block is taken at a return, so by then every free has its probe.
-  for (const bool to_returns : {false, true}) {
-    if (to_returns) since_ = monotonic_nanos();
+  for (const bool for_returns : {false, true}) {
     for (const HeapAllocator& allocator : allocators_) {
-      if (const Result<> attached = attach(allocator, to_returns); !attached) {
-        refusal_ = attached.error();
-        take_out();
-        return;
+      Result<WantedProbes> prepared = prepare(allocator, for_returns);
+      if (!prepared) {
+        refusal_ = prepared.error();
+        return false;
       }
+      wanted.push_back(*std::move(prepared));
     }
   }
+  probes.renew(slot_, allowance_nanos);
+  is_probing_ = true;
+  setting_ = probes.put_in(slot_, std::move(wanted));
+  check_setting();
+  return true;
 }
 
-Result<> FollowedHeap::attach(const HeapAllocator& allocator, bool to_returns) {
+void FollowedHeap::check_setting() {
+  if (!setting_.valid() || is_under_way(setting_)) return;
+  const ProbeSetter::Outcome outcome = std::exchange(setting_, {}).get();
+  since_ = outcome.time;
+  for (const std::optional<Error>& error : outcome.errors) refusal_ = refusal_ ? refusal_ : error;
+  if (refusal_) take_out();
+}
+
+Result<WantedProbes> FollowedHeap::prepare(const HeapAllocator& allocator, bool for_returns) {
   const ProbeCosts& costs = kit_.calls.costs;
-  std::vector<uint64_t> offsets;
+  WantedProbes wanted = kit_.calls.wanted(allocator.binary, pid_);
+  wanted.on_return = for_returns;
+  if (for_returns) wanted.program_fd = kit_.return_program_fd;
   for (const HeapFunction& function : *allocator.functions) {
     const bool allocates = function.actions != FREES_FIRST;
-    if (to_returns && !allocates) continue;
+    if (for_returns && !allocates) continue;
     const heap_site site{static_cast<__u8>(function.argument), function.actions, static_cast<__u16>(slot_),
                          (function.probe.emulated ? costs.emulated_nanos : costs.stepped_nanos) +
                              (allocates ? costs.emulated_nanos : 0)};
@@ -86,18 +105,14 @@ Result<> FollowedHeap::attach(const HeapAllocator& allocator, bool to_returns) {
         !kit_.sites.put({function.probe.address + allocator.bias, static_cast<uint64_t>(pid_)}, site))
       return Error{reason::kHeapNotFollowed, "there is no room for the allocator's probes",
                    "narrow the target"};
-    offsets.push_back(*offset);
+    wanted.offsets.push_back(*offset);
   }
-  PODPROF_ASSIGN(
-      std::vector<UniqueFd> probes,
-      attach_uprobes(to_returns ? kit_.return_program_fd : kit_.calls.program_fd, kit_.calls.as_links,
-                     Allocator{allocator.binary}.path_for_probes(), offsets, pid_, to_returns));
-  kit_.calls.probes.hold(slot_, std::move(probes));
-  return {};
+  return wanted;
 }
 
 void FollowedHeap::add_sample(const sample_record& sample, const Stack& stack) {
-  if (is_probing_ && sample.time >= since_) {
+  check_setting();
+  if (is_probing_ && !setting_.valid() && sample.time >= since_) {
     blocks_.add(sample, stack);
   } else {
     LiveBlocks::discard(kit_.blocks, sample);

@@ -25,12 +25,14 @@ class FollowedHeap {
 
   // Adds what has happened since the last call, and takes note of an overrun.
   void measure(ProbeBudget::Usage& usage);
-  // Keeps the probes in, or puts them in if they have rested for long enough.
-  void allow(uint64_t allowance_nanos, uint64_t now);
+  // Keeps the probes in, or puts them in if they have rested for long enough, and then returns true.
+  bool allow(uint64_t allowance_nanos, uint64_t now);
   void add_sample(const sample_record& sample, const Stack& stack);
 
   // Whether every free since `since` has been seen, until this very moment.
   [[nodiscard]] bool is_following() const;
+  // Whether its first probes are still to be set.
+  [[nodiscard]] bool is_waiting() const { return since_ == 0; }
   [[nodiscard]] uint64_t since() const { return since_; }
   [[nodiscard]] bool has_overrun() const { return overruns_ > 0; }
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
@@ -39,7 +41,8 @@ class FollowedHeap {
   LiveBlocks& blocks() { return blocks_; }
 
  private:
-  Result<> attach(const HeapAllocator& allocator, bool to_returns);
+  Result<WantedProbes> prepare(const HeapAllocator& allocator, bool for_returns);
+  void check_setting();
   void take_out();
 
   const HeapKit& kit_;
@@ -49,6 +52,7 @@ class FollowedHeap {
   LiveBlocks blocks_;
   probe_counts counts_;  // at the last measure
   uint64_t cpu_nanos_;
+  ProbeSetter::Setting setting_;
   bool is_probing_ = false;
   uint64_t since_ = 0;
   uint64_t rests_until_ = 0;

@@ -28,8 +28,7 @@ class HeapSampler final : public Sampler {
   }
 
   void follow_processes(const absl::flat_hash_set<pid_t>& changed) override {
-    if (!native_) return;
-    for (const pid_t pid : changed) (*native_)->follow(pid);
+    if (native_) (*native_)->follow(changed);
   }
 
   [[nodiscard]] uint64_t tick_nanos() const override { return 50 * kMillisecond; }

@@ -68,6 +68,13 @@ NativeHeaps::NativeHeaps(SamplerContext context, std::unique_ptr<ProbeSwitch> pr
   std::iota(free_slots_.rbegin(), free_slots_.rend(), 0);
 }
 
+void NativeHeaps::follow(const absl::flat_hash_set<pid_t>& changed) {
+  if (changed.empty()) return;
+  for (const pid_t pid : changed) follow(pid);
+  next_tick_ = 0;
+  tick(monotonic_nanos());
+}
+
 void NativeHeaps::follow(pid_t pid) {
   const Process* process = context_.processes.find(pid);
   const bool is_target = process != nullptr && process->is_target && pid != getpid() &&
@@ -75,7 +82,7 @@ void NativeHeaps::follow(pid_t pid) {
   std::vector<HeapAllocator> allocators = is_target ? finder_.find(*process) : std::vector<HeapAllocator>();
   if (is_target && context_.targets.without_filtered_forks({pid}).empty()) {
     stop_following(pid);
-    remove_inherited_probes(pid, allocators);
+    remove_inherited_probes(allocators);
     return;
   }
   const auto known = followed_.find(pid);
@@ -95,7 +102,7 @@ void NativeHeaps::follow(pid_t pid) {
         reason::kHeapNotFollowed,
         fmt::format("malloc is not followed, as it is in {} other processes", ProbeSwitch::kSlots),
         "narrow the target"};
-    remove_inherited_probes(pid, allocators);
+    remove_inherited_probes(allocators);
     return;
   }
   // Processes with one cgroup have one CPU limit.
@@ -106,22 +113,17 @@ void NativeHeaps::follow(pid_t pid) {
   free_slots_.pop_back();
   container.heaps.push_back(heap.get());
   followed_[pid] = {std::move(heap), &container, process->known_since};
-  keep_to_budget(container, monotonic_nanos());
 }
 
-// A child has its parent's breakpoints, and would trap at them outside any budget. Whenever a link closes,
-// the kernel takes its breakpoints out of each process that has no other link for them.
-void NativeHeaps::remove_inherited_probes(pid_t pid, const std::vector<HeapAllocator>& allocators) {
-  if (followed_.empty() || !kit_.calls.as_links) return;
+void NativeHeaps::remove_inherited_probes(const std::vector<HeapAllocator>& allocators) {
+  if (followed_.empty()) return;
   for (const HeapAllocator& allocator : allocators) {
-    std::vector<uint64_t> offsets;
+    WantedProbes probes = kit_.calls.wanted(allocator.binary, 0);
     for (const HeapFunction& function : *allocator.functions) {
       if (const auto offset = allocator.binary->elf().file_offset_of(function.probe.address))
-        offsets.push_back(*offset);
+        probes.offsets.push_back(*offset);
     }
-    const std::string path = Allocator{allocator.binary}.path_for_probes();
-    if (auto link = attach_uprobes(kit_.calls.program_fd, true, path, offsets, pid))
-      probes_->close(*std::move(link));
+    probes_->remove_inherited(std::move(probes));
   }
 }
 
@@ -162,11 +164,13 @@ void NativeHeaps::bound_blocks() {
 void NativeHeaps::tick(uint64_t now) {
   if (now < next_tick_) return;
   next_tick_ = now + (20 * kMillisecond);
-  for (auto& [cgroup, container] : containers_) keep_to_budget(container, now);
+  probes_->begin_round();
+  for (Container* container : longest_unserved_first(containers_)) keep_to_budget(*container, now);
 }
 
 // Until then a container keeps its debt from one short-lived process to the next.
 void NativeHeaps::end_window() {
+  context_.recordings.current.quality.agent_cpu_nanos += probes_->take_cpu_nanos();
   std::erase_if(containers_, [](const auto& entry) { return entry.second.heaps.empty(); });
 }
 
@@ -175,8 +179,9 @@ void NativeHeaps::keep_to_budget(Container& container, uint64_t now) {
   for (FollowedHeap* heap : container.heaps) heap->measure(usage);
   container.budget.advance(usage);
   context_.recordings.current.quality.bpf_cpu_nanos += usage.cost_nanos;
-  for (FollowedHeap* heap : container.heaps)
-    heap->allow(container.budget.allowance(container.heaps.size()), now);
+  for (FollowedHeap* heap : container.heaps) {
+    if (heap->allow(container.budget.allowance(container.heaps.size()), now)) container.served_at = now;
+  }
 }
 
 NativeHeaps::Reading NativeHeaps::read(pid_t pid) {
@@ -186,6 +191,12 @@ NativeHeaps::Reading NativeHeaps::read(pid_t pid) {
   FollowedHeap& heap = *found->second.heap;
   Reading reading{true, {}, heap.refusal()};
   if (reading.notice) return reading;
+  if (heap.is_waiting() && !heap.has_overrun()) {
+    reading.notice = {reason::kHeapNotFollowed,
+                      "malloc is not followed yet, as its probes have to wait their turn",
+                      "narrow the target, or capture for longer"};
+    return reading;
+  }
   heap.blocks().drop_freed();
   const uint64_t stretch = monotonic_nanos() - heap.since();
   // Asked after the blocks were, so that it vouches for them.

@@ -14,7 +14,7 @@ class NativeHeaps {
   static Result<std::unique_ptr<NativeHeaps>> start(const SamplerContext& context);
   NativeHeaps(SamplerContext context, std::unique_ptr<ProbeSwitch> probes, const HeapKit& kit);
 
-  void follow(pid_t pid);
+  void follow(const absl::flat_hash_set<pid_t>& changed);
   void add_sample(const sample_record& sample, const Stack& stack);
   void tick(uint64_t now);
   void end_window();
@@ -30,6 +30,7 @@ class NativeHeaps {
   struct Container {
     ProbeBudget budget;
     uint64_t measured_at = 0;
+    uint64_t served_at = 0;
     std::vector<FollowedHeap*> heaps;
   };
   struct Followed {
@@ -38,7 +39,8 @@ class NativeHeaps {
     uint64_t known_since = 0;  // tells one program of a process from the next
   };
 
-  void remove_inherited_probes(pid_t pid, const std::vector<HeapAllocator>& allocators);
+  void follow(pid_t pid);
+  void remove_inherited_probes(const std::vector<HeapAllocator>& allocators);
   void stop_following(pid_t pid);
   void keep_to_budget(Container& container, uint64_t now);
   void bound_blocks();
