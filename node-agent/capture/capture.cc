@@ -70,7 +70,8 @@ class LiveCapture final : public Capture {
         turns_(options.use_debuginfod ? nullptr : &node.memory),
         events_(node.process_reports, epoll_.get()),
         binaries_({.use_debuginfod = options.use_debuginfod,
-                   .has_room = std::bind_front(&memory::Claim::has_room_to_name, &samples_->claim())}),
+                   .has_room = std::bind_front(&memory::Claim::has_room_to_name, &samples_->claim())},
+                  node.unwind_rules),
         source_(binaries_, std::bind_front(&ProcessEventReader::read, &events_)),
         processes_(source_, binaries_, node.memory),
         finder_(options.cgroup_root),
@@ -210,7 +211,7 @@ class LiveCapture final : public Capture {
   profile::Quality& quality() { return recordings_.current.quality; }
 
   [[nodiscard]] std::string tenant_of(uint32_t target) const {
-    if (options_.is_one_tenant) return "the session's";
+    if (!options_.tenant.empty()) return options_.tenant;
     const Labels* labels = targets_.labels_of(target);
     const bool is_pod = labels != nullptr && labels->contains("k8s.namespace.name");
     return is_pod ? labels->at("k8s.namespace.name") : std::string();

@@ -2,6 +2,7 @@
 
 #include "node-agent/kernel/process_reports.h"
 #include "node-agent/memory/allowance.h"
+#include "node-agent/unwind/rule_cache.h"
 
 namespace podprof::agent {
 
@@ -9,6 +10,7 @@ namespace podprof::agent {
 struct NodeResources {
   memory::Allowance memory;
   ProcessReports process_reports;
+  std::shared_ptr<RulesByFile> unwind_rules = std::make_shared<RulesByFile>();
 };
 
 }  // namespace podprof::agent

@@ -38,8 +38,8 @@ class Binary final : public FileCode {
   // As of the last check.
   [[nodiscard]] bool is_deleted() const { return is_deleted_; }
 
-  // The same for each container's view of one file of an image. Empty for other files.
-  std::string image_identity;
+  // The same for each container's view of one file of an image. Empty if it is no file.
+  std::string identity;
 
   [[nodiscard]] Description describe() const override { return description_; }
   void name(std::span<const uint64_t> addresses, const Sink& sink) override;

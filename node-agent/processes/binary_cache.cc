@@ -15,13 +15,13 @@ constexpr time_t kNewFileSeconds = 600;
 constexpr uint64_t kChecksBetweenOldFiles = 8;
 
 // An overlay has a device number of its own, and shows the rest as the image's file has it.
-std::string image_identity(const FoundFile& file, const Binary& binary) {
+std::string identity_of(const FoundFile& file, const Binary& binary) {
   struct statfs system{};
-  if (fstatfs(file.open().get(), &system) != 0 || system.f_type != OVERLAYFS_SUPER_MAGIC) return {};
+  const bool is_overlay = fstatfs(file.open().get(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
   const struct stat& status = file.status();
   const CodeSource::Description description = binary.describe();
-  return fmt::format("{} {} {}.{} {} {}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec, description.build_id, description.path);
+  return fmt::format("{} {} {} {}.{} {} {}", is_overlay ? 0 : status.st_dev, status.st_ino, status.st_size,
+                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec, description.build_id, description.path);
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ std::shared_ptr<Binary> BinaryCache::open(const FoundFile& file, const BinaryPla
     search.root = place.root;
     entry.binary =
         std::make_shared<Binary>(std::move(mapped), image, place.path, std::move(search), place.link);
-    entry.binary->image_identity = image_identity(file, *entry.binary);
+    entry.binary->identity = identity_of(file, *entry.binary);
   }
   return entry.binary;
 }
@@ -50,12 +50,11 @@ void BinaryCache::hold(std::shared_ptr<FileCode> code) {
 }
 
 void BinaryCache::share(Binary& binary, const std::string& tenant) {
-  if (binary.has_names() || binary.image_identity.empty() || tenant.empty()) return;
-  Learnt& learnt = learnt_[{tenant, binary.image_identity}];
-  if (std::shared_ptr<SavedNames> names = learnt.names.lock()) binary.use_names(std::move(names));
-  if (std::shared_ptr<RuleTable::Cache> rules = learnt.rules.lock())
-    binary.rules().use_cache(std::move(rules));
-  learnt = {binary.names(), binary.rules().cache()};
+  if (binary.has_names() || binary.identity.empty() || tenant.empty()) return;
+  std::weak_ptr<SavedNames>& known = names_[{tenant, binary.identity}];
+  if (std::shared_ptr<SavedNames> names = known.lock()) binary.use_names(std::move(names));
+  known = binary.names();
+  binary.rules().share(rules_->of(tenant, binary.identity));
 }
 
 std::shared_ptr<Binary> BinaryCache::missing(const std::string& path) {
@@ -100,7 +99,7 @@ std::vector<std::shared_ptr<FileCode>> BinaryCache::take_unused() {
   }
   absl::erase_if(missing_, [&](const auto& entry) { return take_if_unused(entry.second); });
   std::erase_if(others_, take_if_unused);
-  absl::erase_if(learnt_, [](const auto& entry) { return entry.second.names.expired(); });
+  absl::erase_if(names_, [](const auto& entry) { return entry.second.expired(); });
   return unused;
 }
 

@@ -14,7 +14,9 @@ namespace podprof::agent {
 class BinaryCache {
  public:
   // Each binary searches as `search` says, in its own process's root.
-  explicit BinaryCache(DebugSearch search = {}) : search_(std::move(search)) {}
+  explicit BinaryCache(DebugSearch search = {},
+                       std::shared_ptr<RulesByFile> rules = std::make_shared<RulesByFile>())
+      : search_(std::move(search)), rules_(std::move(rules)) {}
 
   std::shared_ptr<Binary> open(const FoundFile& file, const BinaryPlace& place);
   // Stands for a file that could not be opened.
@@ -23,8 +25,9 @@ class BinaryCache {
   std::shared_ptr<Binary> vdso();
   // Holds other code in the same way.
   void hold(std::shared_ptr<FileCode> code);
-  // Replicas of an image see its files through mounts of their own. This has such copies share their unwind
-  // rules and their names. What marks a copy could be forged, so they share only within one tenant.
+  // Replicas of an image see its files through mounts of their own. This has such copies share their names,
+  // and their unwind rules with other captures too. What marks a copy could be forged, so they share only
+  // within one tenant.
   void share(Binary& binary, const std::string& tenant);
 
   // Has each binary look whether its file was deleted, and make room for more rules.
@@ -43,15 +46,13 @@ class BinaryCache {
     bool is_new_file = false;
     bool was_unused = false;
   };
-  struct Learnt {
-    std::weak_ptr<SavedNames> names;
-    std::weak_ptr<RuleTable::Cache> rules;
-  };
 
   DebugSearch search_;
+  std::shared_ptr<RulesByFile> rules_;
   absl::flat_hash_map<Key, Entry> files_;
   absl::flat_hash_map<std::string, std::shared_ptr<Binary>> missing_;
-  absl::flat_hash_map<std::pair<std::string, std::string>, Learnt> learnt_;  // by tenant and image_identity
+  // By tenant and identity.
+  absl::flat_hash_map<std::pair<std::string, std::string>, std::weak_ptr<SavedNames>> names_;
   std::mutex others_mutex_;
   std::vector<std::shared_ptr<FileCode>> others_;
   std::shared_ptr<Binary> vdso_;

@@ -93,7 +93,7 @@ Result<> record(NodeResources& node, const RecordOptions& options) {
 
   CaptureOptions capture_options = options.capture;
   capture_options.window_scale = kWindowScale;
-  capture_options.is_one_tenant = pid != 0;
+  if (pid != 0) capture_options.tenant = std::to_string(pid);
   PODPROF_ASSIGN(const std::unique_ptr<Capture> capture, Capture::start(node, capture_options));
   Target target{.scope = ProcessTree{pid}};
   if (pid == 0) target.scope = CgroupDirectory{options.cgroup};

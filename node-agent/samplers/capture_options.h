@@ -16,7 +16,7 @@ struct CaptureOptions {
   bool allow_unsafe_kernel = false;            // for kernels that carry the lock-up fix under an old version
   bool use_debuginfod = false;                 // ask the servers in $DEBUGINFOD_URLS for missing names
   bool process_titles = true;
-  bool is_one_tenant = false;  // all its targets are; otherwise a tenant is a Kubernetes namespace
+  std::string tenant;  // of all its targets. If empty, each pod's is its namespace
   // The reasons of the refusals that an agent with more rights will mend. They fail the capture with kWait.
   std::set<std::string> awaited_refusals;
   size_t window_scale = 1;  // a window has room for so many times the usual number of stacks

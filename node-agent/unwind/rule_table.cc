@@ -1,17 +1,11 @@
 #include "node-agent/unwind/rule_table.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "node-agent/unwind/fibers.h"
 #include "node-agent/unwind/frame_program.h"
 
 namespace podprof::agent {
-namespace {
-
-constexpr size_t kMaxRules = 50'000;  // about 9 MB
-
-}  // namespace
 
 RuleTable::RuleTable(const ElfFile& elf, const FrameTable& frames, RuntimeRules runtime)
     : elf_(elf),
@@ -30,25 +24,29 @@ const Rule& RuleTable::rule_from_code_at(uint64_t address, bool after_call) {
 
 const Rule& RuleTable::cached(uint64_t address, bool after_call, bool from_code) {
   const uint64_t key = address << 2 | (from_code ? 2 : 0) | (after_call ? 1 : 0);
-  for (Cache* cache : {shared_.get(), &own_}) {
-    const std::shared_lock lock(cache->mutex);
-    if (const auto known = cache->rules.find(key); known != cache->rules.end()) return known->second;
+  for (const RuleCache* cache : {cache_.get(), own_.get()}) {
+    if (const Rule* known = cache->find(key)) return *known;
   }
   thread_local Rule latest;
   latest =
       from_code ? architecture_.rule_from_code(elf_, address, after_call) : work_out(address, after_call);
-  Cache& cache = latest.expressions.empty() ? *shared_ : own_;
-  const std::lock_guard lock(cache.mutex);
-  return cache.rules.size() < kMaxRules ? cache.rules.try_emplace(key, latest).first->second : latest;
+  const Rule* kept = (latest.expressions.empty() ? *cache_ : *own_).add(key, latest);
+  return kept != nullptr ? *kept : latest;
 }
 
 void RuleTable::clear() {
-  shared_->rules.clear();
-  own_.rules.clear();
+  cache_ = shared_->current(cache_.get());
+  own_ = std::make_unique<RuleCache>();
 }
 
 void RuleTable::clear_if_full() {
-  if (std::max(shared_->rules.size(), own_.rules.size()) >= kMaxRules) clear();
+  if (cache_->is_full() || own_->is_full()) clear();
+  cache_ = shared_->current();  // another copy may have cleared it
+}
+
+void RuleTable::share(std::shared_ptr<SharedRules> rules) {
+  shared_ = std::move(rules);
+  cache_ = shared_->current();
 }
 
 bool RuleTable::can_return_to(uint64_t address) const {

@@ -1,26 +1,19 @@
 #pragma once
 
-#include <absl/container/node_hash_map.h>
-
 #include <functional>
 #include <memory>
 #include <optional>
-#include <shared_mutex>
 
 #include "node-agent/unwind/architecture.h"
 #include "node-agent/unwind/frame_table.h"
-#include "node-agent/unwind/rule.h"
+#include "node-agent/unwind/rule_cache.h"
 
 namespace podprof::agent {
 
 // The unwind rules of one file, worked out for each address as it is first met. Several threads may ask for
-// rules at once. The other methods wait for none of them.
+// rules at once, but not while another method runs.
 class RuleTable {
  public:
-  struct Cache {
-    std::shared_mutex mutex;
-    absl::node_hash_map<uint64_t, Rule> rules;
-  };
   // A language runtime's rule for an address that it owns.
   using RuntimeRules = std::function<std::optional<Rule>(uint64_t address)>;
 
@@ -34,9 +27,8 @@ class RuleTable {
   [[nodiscard]] bool can_return_to(uint64_t address) const;
   void clear();
   void clear_if_full();
-  [[nodiscard]] const std::shared_ptr<Cache>& cache() const { return shared_; }
-  // That of another copy of the same file.
-  void use_cache(std::shared_ptr<Cache> cache) { shared_ = std::move(cache); }
+  // With the other copies of the same file.
+  void share(std::shared_ptr<SharedRules> rules);
 
  private:
   const Rule& cached(uint64_t address, bool after_call, bool from_code);
@@ -48,8 +40,9 @@ class RuleTable {
   const FrameTable& frames_;
   RuntimeRules runtime_;
   bool is_greenlet_library_;
-  std::shared_ptr<Cache> shared_ = std::make_shared<Cache>();
-  Cache own_;  // for the rules that point into the file
+  std::shared_ptr<SharedRules> shared_ = std::make_shared<SharedRules>();
+  std::shared_ptr<RuleCache> cache_ = shared_->current();
+  std::unique_ptr<RuleCache> own_ = std::make_unique<RuleCache>();  // for the rules that point into the file
 };
 
 }  // namespace podprof::agent

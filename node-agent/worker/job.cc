@@ -13,7 +13,7 @@ CaptureOptions options_for(const api::NodeCapture& capture, const WorkerOptions&
     return ns == "*" || ns == capture.spec.session.ns;
   });
   // Only there can a session reach into other namespaces.
-  options.is_one_tenant = capture.spec.session.ns != worker.install_namespace;
+  if (capture.spec.session.ns != worker.install_namespace) options.tenant = capture.spec.session.ns;
   return options;
 }
 
