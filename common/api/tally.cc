@@ -83,14 +83,18 @@ void Tally::add_gaps(const std::vector<Gap>& more) {
   append(gaps, more);
 }
 
-void Tally::trim() {
-  const auto kept = hottest(kMaxFunctions);
-  self_values = {kept.begin(), kept.end()};
+void Tally::trim_lists() {
   processes = busiest(processes, kMaxProcesses);
   keep_latest(artifacts, kMaxArtifacts);
   keep_latest(gaps, kMaxGaps);
   keep_latest(firings, kMaxFirings);
   findings = weightiest(std::move(findings), kMaxFindings);
+}
+
+void Tally::trim() {
+  const auto kept = hottest(kMaxFunctions);
+  self_values = {kept.begin(), kept.end()};
+  trim_lists();
   while (quality.notices.size() > kMaxNotices) quality.notices.erase(std::prev(quality.notices.end()));
 }
 

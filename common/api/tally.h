@@ -41,6 +41,8 @@ struct Tally {
   Tally& operator+=(const Tally& other);
   void add_gaps(const std::vector<Gap>& more);
   void trim();
+  // Only those that lose nothing by it while the tallies of other nodes are still to be added.
+  void trim_lists();
   // Name and value, hottest first.
   [[nodiscard]] std::vector<std::pair<std::string, double>> hottest(size_t count) const;
   bool operator==(const Tally&) const = default;

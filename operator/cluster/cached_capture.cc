@@ -28,7 +28,9 @@ CachedCapture CachedCapture::from_json(const kube::Json& object) {
   release(cached.spec.firings);
   release(cached.spec.output.store);
   release(cached.spec.output.push);
-  release(cached.status.tally);
+  api::Tally tally = std::exchange(cached.status.tally, {});
+  cached.status.tally.firing_count = tally.firing_count;
+  cached.status.tally.firings = std::move(tally.firings);
   release(cached.meta.labels);
   return cached;
 }

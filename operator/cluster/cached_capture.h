@@ -9,7 +9,8 @@
 namespace podprof::control {
 
 // A NodeCapture as the operator's cache holds it, one for each node of each run. The bulky parts, which only
-// a run's plan reads, are compressed: the targets' labels, the output's addresses and the tally.
+// a run's plan reads, are compressed: the targets' labels, the output's addresses, and the tally but for its
+// firings.
 struct CachedCapture : api::NodeCapture {
   std::string bulk;
 

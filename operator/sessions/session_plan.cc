@@ -43,12 +43,20 @@ class Planner {
     set_clock();
     choose_targets();
     follow_firings();
-    plan_captures();
-    for (const Shared<api::NodeCapture>& capture : facts_.captures) {
-      nodes_.push_back(assess_node(*capture, facts_.cluster, clock_));
+    forget_departed_nodes();
+    api::Tally tally{.quality = {.notices = notices()}};
+    plan_.status.pods = 0;
+    for (const Shared<api::NodeCapture>& listed : facts_.captures) {
+      const api::NodeCapture capture = facts_.whole(*listed);
+      if (!capture.status.finished() && std::ranges::count(plan_.forget, listed) == 0) plan_update(capture);
+      nodes_.push_back(assess_node(capture, facts_.cluster, clock_));
       revisit_at(nodes_.back().changes_at);
+      plan_.status.pods += capture.status.pods;
+      tally += capture.status.tally;
+      tally.trim_lists();
     }
-    set_totals(plan_.status, facts_.captures, nodes_, notices());
+    plan_new_captures();
+    set_totals(plan_.status, std::move(tally), nodes_);
     list_backends(plan_.status, facts_.session, facts_.config);
     set_conditions(plan_.status, facts_.session,
                    with_push_trouble(is_done() ? ending() : progress(), plan_.status), facts_.now);
@@ -101,15 +109,21 @@ class Planner {
           "wait for another session to finish, or stop one"};
       revisit_at(facts_.now + std::chrono::seconds(1));
     } else {
-      std::set<std::string> captured;
-      for (const Shared<api::NodeCapture>& capture : facts_.captures) {
-        for (const auto& target : capture->spec.targets)
-          captured.insert(kube::value_of(target.labels, "k8s.pod.uid"));
-      }
-      resolution_ = resolve_targets(facts_.session, facts_.cluster, facts_.config.limits.max_pods, captured);
+      resolution_ = resolve_targets(facts_.session, facts_.cluster, facts_.config.limits.max_pods,
+                                    std::bind_front(&Planner::captured_uids, this));
       if (resolution_.why_empty.reason == reason::kNoMatchingPods)
         explain_missing_pods(resolution_.why_empty);
     }
+  }
+
+  [[nodiscard]] std::set<std::string> captured_uids() const {
+    std::set<std::string> uids;
+    for (const Shared<api::NodeCapture>& listed : facts_.captures) {
+      const api::NodeCapture capture = facts_.whole(*listed);
+      for (const auto& target : capture.spec.targets)
+        uids.insert(kube::value_of(target.labels, "k8s.pod.uid"));
+    }
+    return uids;
   }
 
   void follow_firings() {
@@ -172,7 +186,7 @@ class Planner {
     if (spec.paused) return spec;
     const auto found = resolution_.nodes.find(spec.node_name);
     const bool has_work = found != resolution_.nodes.end();
-    const NodeWork work = has_work ? found->second : NodeWork{};
+    const NodeWork work = has_work ? work_on(found->second, spec_.target, facts_.cluster) : NodeWork{};
     list_containers(spec, work);
     spec.whole_node = has_work && spec_.target.whole_node;
     spec.allowed_pods = work.allowed_pods;
@@ -191,27 +205,24 @@ class Planner {
     return spec;
   }
 
-  void plan_update(const Shared<api::NodeCapture>& capture) {
-    api::CaptureSpec wanted = refreshed(capture->spec);
+  void plan_update(const api::NodeCapture& capture) {
+    if (plan_.update.size() == facts_.most_writes) return;
+    api::CaptureSpec wanted = refreshed(capture.spec);
     // A node that had lost its targets before it began joins late like any other.
-    if (capture->at_rest() && wanted.has_work() && clock_.end != Time::max()) wanted.end_time = clock_.end;
-    if (wanted.has_targets() != capture->spec.has_targets()) {
+    if (capture.at_rest() && wanted.has_work() && clock_.end != Time::max()) wanted.end_time = clock_.end;
+    if (wanted.has_targets() != capture.spec.has_targets()) {
       wanted.idle_until = wanted.has_targets() ? facts_.now : kube::kNoTime;
       if (!wanted.has_targets()) wanted.idle_from = facts_.now;
     }
-    if (wanted != capture->spec) plan_.update.push_back({capture->meta, std::move(wanted)});
+    if (wanted != capture.spec) plan_.update.push_back({capture.meta, std::move(wanted)});
   }
 
-  void plan_captures() {
-    forget_departed_nodes();
-    std::set<std::string> covered;
-    for (const Shared<api::NodeCapture>& capture : facts_.captures) {
-      covered.insert(capture->spec.node_name);
-      if (!capture->status.finished() && std::ranges::count(plan_.forget, capture) == 0) plan_update(capture);
-    }
+  void plan_new_captures() {
     if (kube::after(facts_.now, started() ? kShortestCapture : Duration()) > clock_.end) return;
-    for (const auto& [node, work] : resolution_.nodes) {
-      if (covered.contains(node)) continue;
+    std::set<std::string> covered;
+    for (const Shared<api::NodeCapture>& capture : facts_.captures) covered.insert(capture->spec.node_name);
+    for (const auto& [node, place] : resolution_.nodes) {
+      if (covered.contains(node) || ++plan_.nodes_to_join > facts_.most_writes) continue;
       plan_.create.push_back(refreshed({.node_name = node,
                                         .session = facts_.session.current_run(),
                                         .types = spec_.types,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "common/api/node_capture.h"
@@ -20,11 +21,15 @@ struct RunFacts {
   Time now;
   Time observing_since;
   std::optional<Result<int64_t>> replicas;  // that the target workload asks for, if that was looked up
+  // Gives a capture's bulky parts too. Those of thousands of nodes are never held at once.
+  std::function<api::NodeCapture(const api::NodeCapture&)> whole = std::identity();
+  size_t most_writes = SIZE_MAX;  // creations, and likewise updates. The rest are left for the next plan
 };
 
 struct RunPlan {
   api::SessionStatus status;
   std::vector<api::CaptureSpec> create;
+  size_t nodes_to_join = 0;  // by those, and by the plans that follow
   std::vector<api::NodeCapture> update;
   std::vector<Shared<api::NodeCapture>> forget;  // nodes that left long ago
   Time revisit_at = Time::max();

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <span>
+#include <ranges>
 
 #include "common/api/firing.h"
 #include "common/kube/events.h"
@@ -30,10 +30,8 @@ constexpr size_t kWritesPerPass = 100;
 constexpr Duration kDelayPerNode = std::chrono::milliseconds(10);
 constexpr Duration kLongestDelay = std::chrono::milliseconds(500);
 
-template <typename T>
-std::span<const T> one_turn(const std::vector<T>& writes) {
-  return std::span(writes).first(std::min(writes.size(), kWritesPerPass));
-}
+// Each pass reads every node's capture, so the number of passes must not grow with the nodes.
+size_t writes_per_pass(size_t nodes) { return std::max(kWritesPerPass, nodes / 10); }
 
 // Readers visit every entry, so a place that was listed twice would count twice.
 void add_place(std::vector<api::StoreRef>& places, const api::StoreRef& place) {
@@ -134,8 +132,12 @@ Result<Time> SessionReconciler::advance(const api::ProfileSession& session) {
                  .now = effects_.now(),
                  .observing_since = observing_since_};
   if (!session.status.finished()) {
-    for (const auto& capture : cluster_.captures_of(session.current_run()))
-      facts.captures.push_back(std::make_shared<api::NodeCapture>(capture->whole()));
+    const CachedCaptures captures = cluster_.captures_of(session.current_run());
+    facts.captures.assign(captures.begin(), captures.end());
+    facts.whole = [](const api::NodeCapture& listed) {
+      return static_cast<const CachedCapture&>(listed).whole();
+    };
+    facts.most_writes = writes_per_pass(captures.size());
     if (facts.captures.empty()) facts.other_sessions_capturing = sessions_capturing();
   }
   RunPlan plan = plan_run(facts);
@@ -193,13 +195,13 @@ Result<> SessionReconciler::keep_records(const api::ProfileSession& session, boo
 }
 
 Result<> SessionReconciler::change_captures(const api::ProfileSession& session, const RunPlan& plan) {
-  for (const api::NodeCapture& capture : one_turn(plan.update)) {
+  for (const api::NodeCapture& capture : plan.update) {
     PODPROF_TRY(effects_.update(capture, capture.spec));
   }
   const api::RunRef run = session.current_run();
   const int64_t first_grant =
-      plan.create.empty() ? 0 : headroom_of(cluster_, run).first_grant(plan.create.size());
-  for (const api::CaptureSpec& spec : one_turn(plan.create)) {
+      plan.create.empty() ? 0 : headroom_of(cluster_, run).first_grant(plan.nodes_to_join);
+  for (const api::CaptureSpec& spec : plan.create) {
     api::NodeCapture capture{.meta = {.ns = cluster_.config.install_namespace,
                                       .name = capture_name(run, spec.node_name),
                                       .labels = {{api::kSessionUidLabel, run.uid},
@@ -262,7 +264,7 @@ Result<Time> SessionReconciler::wind_down(const api::RunRef& run) {
     PODPROF_TRY(effects_.update_if_changed(*record, spec));
   }
   stopped_at_.erase(record_name(run));
-  for (const auto& capture : one_turn(captures)) {
+  for (const auto& capture : captures | std::views::take(kWritesPerPass)) {
     PODPROF_TRY(effects_.remove(*capture));
   }
   return Time::max();

@@ -112,14 +112,7 @@ void set_conditions(api::SessionStatus& status, const api::ProfileSession& sessi
   if (finished && !status.finished()) status.completion_time = now;
 }
 
-void set_totals(api::SessionStatus& status, const std::vector<Shared<api::NodeCapture>>& captures,
-                const std::vector<NodeStatus>& states, const std::map<std::string, std::string>& notices) {
-  api::Tally tally{.quality = {.notices = notices}};
-  status.pods = 0;
-  for (const Shared<api::NodeCapture>& capture : captures) {
-    tally += capture->status.tally;
-    status.pods += capture->status.pods;
-  }
+void set_totals(api::SessionStatus& status, api::Tally tally, const std::vector<NodeStatus>& states) {
   for (const NodeStatus& each : states) tally.add_gaps(each.unreported);
   tally.trim();
 

@@ -24,9 +24,8 @@ Summary summary_of(const api::SessionStatus& status);
 void set_conditions(api::SessionStatus& status, const api::ProfileSession& session, const Summary& summary,
                     Time now);
 
-// Sets everything that is counted from the nodes.
-void set_totals(api::SessionStatus& status, const std::vector<Shared<api::NodeCapture>>& captures,
-                const std::vector<NodeStatus>& states, const std::map<std::string, std::string>& notices);
+// Sets what is counted from the nodes. `tally` is the sum of theirs.
+void set_totals(api::SessionStatus& status, api::Tally tally, const std::vector<NodeStatus>& states);
 
 // Makes status.push follow output.push, with a reason for each backend that the session cannot use.
 void list_backends(api::SessionStatus& status, const api::ProfileSession& session, const Config& config);

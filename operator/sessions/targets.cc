@@ -204,6 +204,11 @@ void add_containers(NodeWork& work, const api::TargetSpec& target, const Node& n
   }
 }
 
+void add_pod(Resolution& resolution, const Shared<Pod>& pod) {
+  resolution.pods.push_back(pod);
+  if (!pod->exits.empty()) resolution.with_exits.emplace(pod->node, pod);
+}
+
 Resolution resolve_whole_nodes(const api::TargetSpec& target, const ClusterView& cluster) {
   Resolution resolution;
   for (const Shared<Node>& node : cluster.all_nodes()) {
@@ -211,20 +216,14 @@ Resolution resolve_whole_nodes(const api::TargetSpec& target, const ClusterView&
     if (kube::is_virtual_node(node->meta.labels)) {
       resolution.notices[reason::kVirtualNode] = virtual_nodes("some matching nodes are").message;
     } else {
-      resolution.nodes[node->meta.name].node_labels = node_labels(*node);
+      resolution.nodes[node->meta.name].node = node;
     }
   }
   for (const Shared<Pod>& pod : cluster.pods_in("")) {
-    const auto work = resolution.nodes.find(pod->node);
-    const Shared<Node> node = cluster.node(pod->node);
-    if (work == resolution.nodes.end() || !node) continue;
-    if (!opts_out(*pod, cluster)) {
-      add_containers(work->second, target, *node, *pod, cluster);
-      resolution.pods.push_back(pod);
-      if (!pod->ended && !is_mirror(*pod)) work->second.allowed_pods.push_back(pod->meta.uid);
-      continue;
-    }
-    for (const RunningContainer& each : pod->containers) work->second.excluded_containers.push_back(each.id);
+    const auto place = resolution.nodes.find(pod->node);
+    if (place == resolution.nodes.end()) continue;
+    place->second.pods.push_back(pod);
+    if (!opts_out(*pod, cluster)) add_pod(resolution, pod);
   }
   if (resolution.nodes.empty() && !resolution.notices.empty()) {
     resolution.why_empty = virtual_nodes("the matching nodes are");
@@ -241,13 +240,29 @@ bool is_wanted(const api::TargetSpec& target, const std::string& container) {
   return target.containers.empty() || std::ranges::count(target.containers, container) > 0;
 }
 
+NodeWork work_on(const Resolution::Place& place, const api::TargetSpec& target, const ClusterView& cluster) {
+  NodeWork work;
+  if (target.whole_node) work.node_labels = node_labels(*place.node);
+  for (const Shared<Pod>& pod : place.pods) {
+    if (opts_out(*pod, cluster)) {
+      for (const RunningContainer& each : pod->containers) work.excluded_containers.push_back(each.id);
+      continue;
+    }
+    add_containers(work, target, *place.node, *pod, cluster);
+    if (!pod->ended && !is_mirror(*pod))
+      (target.whole_node ? work.allowed_pods : work.followed_pods).push_back(pod->meta.uid);
+  }
+  return work;
+}
+
 std::vector<api::CaptureTarget> ended_targets(const api::TargetSpec& target, const Resolution& resolution,
                                               const std::string& node, kube::Time since,
                                               const ClusterView& cluster) {
   std::vector<api::CaptureTarget> ended;
   const Shared<Node> home = cluster.node(node);
-  for (const Shared<Pod>& pod : resolution.pods) {
-    if (!home || pod->node != node) continue;
+  if (!home) return ended;
+  for (auto [at, end] = resolution.with_exits.equal_range(node); at != end; ++at) {
+    const Shared<Pod>& pod = at->second;
     for (const ContainerExit& exit : pod->exits) {
       if (exit.time < since || !is_wanted(target, exit.container)) continue;
       RunningContainer container{.name = exit.container};
@@ -277,7 +292,7 @@ bool concerns(const api::TargetSpec& target, const Pod& pod, const ClusterView& 
 }
 
 Resolution resolve_targets(const api::ProfileSession& session, const ClusterView& cluster, int64_t pod_limit,
-                           const std::set<std::string>& captured_uids) {
+                           const std::function<std::set<std::string>()>& captured_uids) {
   const api::TargetSpec& target = session.spec.target;
   if (target.whole_node) return resolve_whole_nodes(target, cluster);
 
@@ -285,7 +300,7 @@ Resolution resolve_targets(const api::ProfileSession& session, const ClusterView
   Matches matches = match_pods(session, cluster);
   const int64_t allowed = target.max_pods == 0 ? pod_limit : std::min(target.max_pods, pod_limit);
   if (std::ssize(matches.chosen) > allowed) {
-    keep_spread(matches.chosen, allowed, session.meta.uid, captured_uids);
+    keep_spread(matches.chosen, allowed, session.meta.uid, captured_uids());
     if (allowed != target.max_pods) {
       resolution.notices[reason::kPodLimitReached] = fmt::format(
           "only {} of the matching pods are profiled, by the administrator's limits.maxPods", allowed);
@@ -297,13 +312,13 @@ Resolution resolve_targets(const api::ProfileSession& session, const ClusterView
     resolution.notices[reason::kSandboxed] = sandboxed("some matching pods").describe();
   if (matches.on_virtual_nodes > 0)
     resolution.notices[reason::kVirtualNode] = virtual_nodes("some matching pods run on").describe();
-  resolution.pods = matches.finished;
+  for (const Shared<Pod>& pod : matches.finished) add_pod(resolution, pod);
   for (const auto& [pod, node, waits] : matches.chosen) {
-    resolution.pods.push_back(pod);
+    add_pod(resolution, pod);
     if (waits && is_mirror(*pod)) continue;
-    NodeWork& work = resolution.nodes[pod->node];
-    add_containers(work, target, *node, *pod, cluster);
-    if (!is_mirror(*pod)) work.followed_pods.push_back(pod->meta.uid);
+    Resolution::Place& place = resolution.nodes[pod->node];
+    place.node = node;
+    place.pods.push_back(pod);
   }
   if (std::ranges::all_of(matches.chosen, &Candidate::waits))
     resolution.why_empty = explain_emptiness(session, matches);

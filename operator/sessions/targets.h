@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -19,10 +20,15 @@ struct NodeWork {
 };
 
 struct Resolution {
-  std::map<std::string, NodeWork> nodes;
+  struct Place {
+    Shared<Node> node;
+    std::vector<Shared<Pod>> pods;
+  };
+  std::map<std::string, Place> nodes;  // that have work
   // Each of these lately had a target container. They may have ended, and their nodes may have no work.
   std::vector<Shared<Pod>> pods;
-  Error why_empty;  // set when no target container runs
+  std::multimap<std::string, Shared<Pod>> with_exits;  // those of `pods` in which one has ended, by node
+  Error why_empty;                                     // set when no target container runs
   std::map<std::string, std::string> notices;
 };
 
@@ -30,6 +36,9 @@ struct Resolution {
 bool concerns(const api::TargetSpec& target, const Pod& pod, const ClusterView& cluster);
 
 bool is_wanted(const api::TargetSpec& target, const std::string& container);
+
+// The labels are bulky, so they are made for one node at a time.
+NodeWork work_on(const Resolution::Place& place, const api::TargetSpec& target, const ClusterView& cluster);
 
 std::string describe_exit(const ContainerExit& exit);
 // The target containers of a node that have ended since that time.
@@ -39,8 +48,8 @@ std::vector<api::CaptureTarget> ended_targets(const api::TargetSpec& target, con
 
 // The running containers that a session means now, and the pods in which more may start, by node. The caller
 // has checked that the session may reach the namespaces it names. When there are more pods than allowed,
-// those in `captured_uids` stay.
+// those that `captured_uids` gives stay.
 Resolution resolve_targets(const api::ProfileSession& session, const ClusterView& cluster, int64_t pod_limit,
-                           const std::set<std::string>& captured_uids);
+                           const std::function<std::set<std::string>()>& captured_uids);
 
 }  // namespace podprof::control

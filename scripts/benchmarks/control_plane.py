@@ -31,7 +31,8 @@ Figure = tuple[str, float, str, float | None]  # what, value, unit, and the most
 HOME = "podprof-system"
 OURS = "/apis/podprof.dev/v1alpha1/namespaces"
 CAPTURES = f"{OURS}/{HOME}/nodecaptures"
-NODES, PODS, SESSIONS = 1000, 10_000, 200
+NODES, PODS, REPLICAS, SESSIONS = 5000, 50_000, 50, 200
+RUN_SIZES = (NODES // 20, NODES // 5, NODES)
 CLONE_NEWNET = 0x40000000
 
 
@@ -86,6 +87,10 @@ class Cluster:
     def items(self, path: str) -> list[Json]:
         return list(self.call("GET", path)["items"])
 
+    def count(self, path: str) -> int:
+        page = self.call("GET", f"{path}?limit=1")
+        return len(page["items"]) + int(page["metadata"].get("remainingItemCount", 0))
+
     def pid(self, part: str) -> int:
         return int((self.folder / f"{part}.pid").read_text().split()[0])
 
@@ -111,11 +116,10 @@ def session(name: str, target: Json, **spec: object) -> Json:
 
 
 def populate(cluster: Cluster) -> None:
-    """Nodes and running pods that exist only as objects: 200 applications of 50 pods, each on another node."""
-    sizes = (NODES // 4, NODES // 2, NODES)
+    """Nodes and running pods that exist only as objects. Each replica of an application is on another node."""
     nodes = [
         {
-            "metadata": {"name": f"node-{n}", "labels": {f"first-{size}": "yes" for size in sizes if n < size}},
+            "metadata": {"name": f"node-{n}", "labels": {f"first-{size}": "yes" for size in RUN_SIZES if n < size}},
             "status": {"conditions": [{"type": "Ready", "status": "True"}]},
         }
         for n in range(NODES)
@@ -123,7 +127,7 @@ def populate(cluster: Cluster) -> None:
     cluster.call_all(("POST", "/api/v1/nodes", node) for node in nodes)
 
     def pod(n: int) -> Json:
-        app = f"application-{n * SESSIONS // PODS}"
+        app = f"application-{n // REPLICAS}"
         labels = {"app": app, "app.kubernetes.io/name": app, "pod-template-hash": "5d4f8c7b9", "tier": "backend"}
         owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{app}-5d4f8c7b9", "uid": app}
         container = {"name": "server", "image": f"registry.example/team/{app}:1.2.3"}
@@ -202,6 +206,9 @@ def play(cluster: Cluster, operator: Operator, namespace: str, sessions: list[Js
     succeeded = 'podprof_sessions{phase="Succeeded"}'
     writes, finished = operator.settled_writes(), operator.metric(succeeded)
     cluster.call_all(("POST", f"{OURS}/{namespace}/profilesessions", each) for each in sessions)
+    start = time.monotonic()
+    wait_until(lambda: cluster.count(CAPTURES) >= captures)
+    print(f"  {captures} NodeCaptures after {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
     operator.settled_writes()
     work = cluster.items(CAPTURES)
     if len(work) != captures:
@@ -210,7 +217,7 @@ def play(cluster: Cluster, operator: Operator, namespace: str, sessions: list[Js
         cluster.call_all(simulated_report(each, phase) for each in work)
         print(f"  {captures} agents said {phase}; {operator.peak_mebibytes():.0f} MiB", file=sys.stderr, flush=True)
     wait_until(lambda: operator.metric(succeeded) == finished + len(sessions))
-    wait_until(lambda: not cluster.items(f"{CAPTURES}?limit=1"))
+    wait_until(lambda: cluster.count(CAPTURES) == 0)
     return operator.settled_writes() - writes
 
 
@@ -225,22 +232,26 @@ def scale() -> Iterator[Figure]:
         operator = Operator(cluster)
         try:
             wait_until(lambda: operator.metric("podprof_operator_leader"))
-            yield f"operator memory, {NODES} nodes and {PODS} pods", operator.peak_mebibytes(), "MiB", 100
+            yield f"operator memory, {NODES} nodes and {PODS} pods", operator.peak_mebibytes(), "MiB", 256
             apps = [f"application-{n}" for n in range(SESSIONS)]
             patient = {"duration": "1h", "startDeadline": "1h"}
             sessions = [session(app, {"workload": {"kind": "Deployment", "name": app}}, **patient) for app in apps]
             api_server = int(execute("pgrep", "-P", cluster.pid("apiserver")))
             before = {"operator": cpu_so_far(operator.process.pid), "API server": cpu_so_far(api_server)}
-            writes = play(cluster, operator, "default", sessions, PODS)
-            what = f"with {SESSIONS} sessions that cover all pods (simulated agents)"
-            yield what, operator.peak_mebibytes(), "MiB", 100
-            yield "  operator writes", writes / PODS, "a NodeCapture", None
+            captures = SESSIONS * REPLICAS
+            writes = play(cluster, operator, "default", sessions, captures)
+            what = f"with {SESSIONS} sessions on {REPLICAS} nodes each (simulated agents)"
+            yield what, operator.peak_mebibytes(), "MiB", 256
+            yield "  operator writes", writes / captures, "a NodeCapture", None
             for part, pid in (("operator", operator.process.pid), ("API server", api_server)):
-                yield f"  CPU time of the {part}", (cpu_so_far(pid) - before[part]) / PODS * 1e3, "ms each", None
-            for size in (NODES // 4, NODES // 2, NODES):
+                yield f"  CPU time of the {part}", (cpu_so_far(pid) - before[part]) / captures * 1e3, "ms each", None
+            for size in RUN_SIZES:
                 target = {"wholeNode": True, "nodeSelector": {"matchLabels": {f"first-{size}": "yes"}}}
+                cpu = cpu_so_far(operator.process.pid)
                 writes = play(cluster, operator, HOME, [session(f"on-{size}", target, **patient)], size)
                 yield f"operator writes for a run on {size} nodes (simulated agents)", writes / size, "a node", None
+                yield "  CPU time of the operator", (cpu_so_far(operator.process.pid) - cpu) / size * 1e3, "ms each", None
+            yield "operator memory, after all that", operator.peak_mebibytes(), "MiB", 256
         finally:
             operator.process.terminate()
             operator.process.wait()

@@ -264,6 +264,35 @@ TEST_F(ReconcilerTest, ASessionOnManyNodesTakesTurnsWithTheOthers) {
   EXPECT_EQ(cluster.captures.with_prefix().size(), 150);
 }
 
+TEST_F(ReconcilerTest, TheTotalsOfManyNodesAreThoseOfAllTheirLists) {
+  constexpr int kNodes = 60;
+  for (int n = 2; n <= kNodes; ++n) add_pod("node" + std::to_string(n));
+  settle();
+  api::Tally all;
+  for (int n = 1; n <= kNodes; ++n) {
+    const std::string node = "node" + std::to_string(n);
+    const int rank = n * 37 % kNodes;
+    api::NodeCapture reported = capture(1, node);
+    reported.status = {.phase = "Running", .start_time = effects.time, .covered_until = effects.time};
+    // Each node's own function is far hotter there than the one that they all have.
+    reported.status.tally = {
+        .quality = {.samples = 100},
+        .total_value = 100,
+        .self_values = {{"common", 2}, {node, 98}},
+        .processes = {{.node = node, .name = "web", .samples = static_cast<uint64_t>(rank + 1)}},
+        .artifact_count = 1,
+        .artifacts = {{.name = node, .start_time = effects.time - (rank * 1s)}}};
+    all += reported.status.tally;
+    effects.put(reported);
+  }
+  settle();
+  all.trim();
+  EXPECT_EQ(session().status.samples, 100 * kNodes);
+  EXPECT_EQ(session().status.top_functions.at(0).name, "common");
+  EXPECT_EQ(session().status.processes, all.processes);
+  EXPECT_EQ(session().status.artifacts.items, all.artifacts);
+}
+
 TEST_F(ReconcilerTest, AGrantGrowsUntilATimedSessionsBudgetIsSpent) {
   config.limits.config_map_bytes_per_session = 1'000'000;
   start();

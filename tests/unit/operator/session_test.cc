@@ -92,8 +92,9 @@ class SessionTest : public ::testing::Test {
 
   std::set<std::string> chosen(int64_t limit, const std::set<std::string>& captured = {}) const {
     std::set<std::string> names;
-    for (const auto& [node, work] : resolve_targets(session, world, limit, captured).nodes) {
-      for (const auto& target : work.targets) names.insert(target.labels.at("k8s.pod.name"));
+    for (const auto& [node, place] : resolve_targets(session, world, limit, [&] { return captured; }).nodes) {
+      for (const auto& target : work_on(place, session.spec.target, world).targets)
+        names.insert(target.labels.at("k8s.pod.name"));
     }
     return names;
   }
