@@ -28,7 +28,7 @@ static __always_inline __s64 anonymous_pages(struct mm_struct* mm) {
   struct mm_struct___shared* old = (void*)mm;
   if (bpf_core_field_exists(old->rss_stat.count))
     return BPF_CORE_READ(old, rss_stat.count[ANONYMOUS_PAGES].counter);
-  return BPF_CORE_READ((struct mm_struct___per_cpu*)mm, rss_stat[ANONYMOUS_PAGES].count);
+  return BPF_CORE_READ(mm, rss_stat[ANONYMOUS_PAGES].count);
 }
 
 // The pages that the fault has mapped, or 0 for the first that is seen of a program. Only the jump in the

@@ -1,4 +1,5 @@
 // The few kernel fields that the programs read. libbpf finds their offsets in the running kernel's BTF.
+// That takes it a millisecond for each type, so a type has a second form only where one cannot hold both.
 #pragma once
 
 typedef unsigned char __u8;
@@ -72,17 +73,16 @@ struct pid {
   struct upid numbers[1];
 };
 
-struct mm_struct {
-  unsigned long start_code, end_code, start_stack, arg_start, arg_end;
-};
-
-// A process's counts of resident pages, since Linux 6.2 and before it.
 struct percpu_counter {
   long long count;
 };
-struct mm_struct___per_cpu {
-  struct percpu_counter rss_stat[4];
+
+struct mm_struct {
+  unsigned long start_code, end_code, start_stack, arg_start, arg_end;
+  struct percpu_counter rss_stat[4];  // its counts of resident pages
 };
+
+// The same before Linux 6.2.
 typedef struct {
   long long counter;
 } atomic64_t;
@@ -118,6 +118,7 @@ struct sched_entity {
 
 struct task_struct {
   unsigned int __state;
+  long state;  // before Linux 5.14
   unsigned int flags;
   int on_cpu;
   int pid, tgid;
@@ -134,11 +135,6 @@ struct task_struct {
   unsigned long sas_ss_size;
   char comm[16];
   struct thread_struct thread;
-};
-
-// Before Linux 5.14.
-struct task_struct___old {
-  long state;
 };
 
 struct bpf_iter_meta {

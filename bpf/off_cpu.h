@@ -20,7 +20,7 @@ __u32 wait_stack_budget;
 
 static __always_inline __u64 state_bits(struct task_struct* task) {
   if (bpf_core_field_exists(task->__state)) return task->__state;
-  return ((struct task_struct___old*)task)->state;
+  return task->state;
 }
 
 static __always_inline __u32 waiting_state(__u64 bits) {

@@ -1,6 +1,6 @@
 podprof_library(memory memory podprof_base absl::strings)
-podprof_library(elf elf podprof_base absl::strings PkgConfig::lzma PkgConfig::zstd)
-podprof_library(unwind unwind podprof_elf absl::node_hash_map absl::flat_hash_set ${ZYDIS})
+podprof_library(elf elf podprof_base absl::inlined_vector absl::strings PkgConfig::lzma PkgConfig::zstd)
+podprof_library(unwind unwind podprof_elf absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::node_hash_set ${ZYDIS})
 podprof_library(symbols symbols podprof_unwind podprof_memory podprof_profile PkgConfig::libdw ${IBERTY} ${CMAKE_DL_LIBS})
 podprof_library(go runtimes/go podprof_symbols)
 podprof_library(runtimes runtimes podprof_symbols)

@@ -35,7 +35,7 @@ constexpr uint64_t kStartingTickNanos = 5 * kMillisecond;
 constexpr uint64_t kStartingNanos = 20 * kMillisecond;
 // A little under the slowest tick, so that none is missed.
 constexpr uint64_t kCleanUpNanos = 400 * kMillisecond;
-constexpr uint64_t kCpuCheckNanos = kSecond;
+constexpr uint64_t kCpuCheckNanos = 2 * kSecond;
 constexpr uint64_t kLevelsNanos = 10 * kSecond;
 // Past what users may ask for, so that one CPU can stand for many in a test.
 constexpr int kMaxFrequency = 10'000;

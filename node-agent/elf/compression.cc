@@ -1,7 +1,7 @@
 #include "node-agent/elf/compression.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <array>
@@ -53,10 +53,11 @@ bool append_unpacked(const Section& section, std::string& output) {
   char* destination = output.data() + output.size() - packed.size;
   if (packed.method == kCompressZstd)
     return ZSTD_decompress(destination, packed.size, packed.bytes.data(), packed.bytes.size()) == packed.size;
-  uLongf size = packed.size;
-  return packed.method == ELFCOMPRESS_ZLIB &&
-         uncompress(reinterpret_cast<Bytef*>(destination), &size,
-                    reinterpret_cast<const Bytef*>(packed.bytes.data()), packed.bytes.size()) == Z_OK;
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> unpacker(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  return packed.method == ELFCOMPRESS_ZLIB && unpacker &&
+         libdeflate_zlib_decompress(unpacker.get(), packed.bytes.data(), packed.bytes.size(), destination,
+                                    packed.size, nullptr) == LIBDEFLATE_SUCCESS;
 }
 
 std::string unpack_xz(Bytes packed, size_t limit) {

@@ -41,6 +41,8 @@ ElfFile::ElfFile(Bytes image) : image_(image) {
                          .bytes = from(image, segment.p_offset).substr(0, segment.p_filesz),
                          .memory_size = segment.p_memsz,
                          .alignment = segment.p_align});
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0)
+      code_.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr});
   }
   read_sections(header);
 }
@@ -82,11 +84,8 @@ Bytes ElfFile::bytes_at(uint64_t address) const {
 }
 
 std::optional<uint64_t> ElfFile::code_address_of(uint64_t file_offset) const {
-  for (const Segment& segment : segments_) {
-    if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0 &&
-        file_offset - segment.offset < segment.size) {
-      return file_offset - segment.offset + segment.address;
-    }
+  for (const CodeRange& code : code_) {
+    if (file_offset - code.offset < code.size) return file_offset - code.offset + code.address;
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <elf.h>
 
 #include <optional>
@@ -58,10 +59,18 @@ class ElfFile {
   [[nodiscard]] std::string build_id() const;
 
  private:
+  struct CodeRange {
+    uint64_t offset;
+    uint64_t size;
+    uint64_t address;
+  };
+
   void read_sections(const Elf64_Ehdr& header);
 
   Bytes image_;
   uint64_t entry_point_ = 0;
+  absl::InlinedVector<CodeRange, 1>
+      code_;  // apart from the segments, as it is read for each frame of a stack
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
 };

@@ -26,6 +26,8 @@ struct Recovery {
   From from = From::kSame;
   int32_t operand = 0;
   Register base = kSp;
+
+  bool operator==(const Recovery&) const = default;
 };
 
 // How to get from the frame at one address to its caller's.
@@ -60,6 +62,15 @@ struct Rule {
   std::optional<int32_t> cfa_past_saved;
   absl::InlinedVector<Recovery, 7> recoveries;
   absl::InlinedVector<Bytes, 1> expressions;
+
+  bool operator==(const Rule&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Rule& rule) {
+    for (const Recovery& each : rule.recoveries)
+      hash = Hash::combine(std::move(hash), each.target, each.operand);
+    return Hash::combine(std::move(hash), rule.kind, rule.cfa_register, rule.cfa_operand, rule.cfa_past_saved,
+                         rule.expressions);
+  }
 
   // The caller resumes at what `link` held on entry, and its own value of that register is gone.
   void return_through(Register link);

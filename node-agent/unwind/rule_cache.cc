@@ -1,21 +1,30 @@
 #include "node-agent/unwind/rule_cache.h"
 
 namespace podprof::agent {
+namespace {
+
+// About 2 MB and 4 MB.
+constexpr size_t kMaxKeys = 100'000;
+constexpr size_t kMaxDistinct = 20'000;
+
+}  // namespace
+
+bool RuleCache::has_room() const { return by_key_.size() < kMaxKeys && distinct_.size() < kMaxDistinct; }
 
 const Rule* RuleCache::find(uint64_t key) const {
   const std::shared_lock lock(mutex_);
-  const auto known = rules_.find(key);
-  return known != rules_.end() ? &known->second : nullptr;
+  const auto known = by_key_.find(key);
+  return known != by_key_.end() ? known->second : nullptr;
 }
 
 const Rule* RuleCache::add(uint64_t key, const Rule& rule) {
   const std::lock_guard lock(mutex_);
-  return rules_.size() < kMaxRules ? &rules_.try_emplace(key, rule).first->second : nullptr;
+  return has_room() ? by_key_[key] = &*distinct_.insert(rule).first : nullptr;
 }
 
 bool RuleCache::is_full() const {
   const std::shared_lock lock(mutex_);
-  return rules_.size() >= kMaxRules;
+  return !has_room();
 }
 
 std::shared_ptr<RuleCache> SharedRules::current(const RuleCache* outworn) {

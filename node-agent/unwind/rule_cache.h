@@ -1,7 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/node_hash_map.h>
+#include <absl/container/node_hash_set.h>
 
 #include <memory>
 #include <mutex>
@@ -16,16 +16,18 @@ namespace podprof::agent {
 // Thread-safe.
 class RuleCache {
  public:
-  static constexpr size_t kMaxRules = 50'000;  // about 9 MB
-
   [[nodiscard]] const Rule* find(uint64_t key) const;
   // Null if it is full.
   const Rule* add(uint64_t key, const Rule& rule);
   [[nodiscard]] bool is_full() const;
 
  private:
+  [[nodiscard]] bool has_room() const;
+
   mutable std::shared_mutex mutex_;
-  absl::node_hash_map<uint64_t, Rule> rules_;
+  absl::flat_hash_map<uint64_t, const Rule*> by_key_;
+  // Most addresses have one of a few rules, which thus stay in the processor's caches.
+  absl::node_hash_set<Rule> distinct_;
 };
 
 // The cache that all copies of one file use at present. Others may be reading it, so it is replaced, and
