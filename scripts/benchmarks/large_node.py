@@ -1,16 +1,20 @@
-"""A large node: the samples of 192 busy CPUs, and 50 replicas of one image."""
+"""A large node: the samples of 192 busy CPUs, 50 replicas of one image, and 1,000 new processes."""
 
+import os
 import shlex
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import java
 import programs
-from measure import MIB, ROOT, WORKLOADS, Run, metered, output, record, running, scratch
+from measure import MIB, ROOT, WORKLOADS, Run, metered, output, record, recording, running, scratch
 
 SAMPLES_A_SECOND = 192 * 50
 SECONDS = 30
 REPLICAS = 50
+CROWD = 1000
 
 
 def dense(name: str, folder: Path, pid: int) -> None:
@@ -40,17 +44,65 @@ def replicas(name: str, folder: Path, image: Path, command: str) -> None:
           f" ({many.peak_bytes / MIB:.0f} MiB); target 2\n  {many.summary}")
 
 
-def run() -> None:
+def time_a_fork() -> float:
+    start = time.monotonic()
+    if (child := os.fork()) == 0:
+        os._exit(0)
+    took = time.monotonic() - start
+    os.waitpid(child, 0)
+    return took
+
+
+def crowd(folder: Path, types: str) -> None:
+    """The processes share one CPU, and one libc with this bystander, which forks every 10 ms."""
+    one = f"echo; read go; exec {WORKLOADS}/split 0.01"
+    script = f"exec 3<&0; for i in $(seq {CROWD}); do sh -c '{one}' <&3 & done; wait; echo; sleep 60"
+    with running("taskset", "--cpu-list", 0, "sh", "-c", script, stdout=subprocess.PIPE) as parent:
+        assert parent.stdin and parent.stdout
+        for _ in range(CROWD):
+            parent.stdout.readline()
+        start = time.monotonic()
+        with recording(folder / "p", parent.pid, "--type", types, "--frequency", 499) as run:
+            ready = time.monotonic()
+            parent.stdin.close()
+            forks = []
+            while Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().count(" ") > 1:
+                forks.append(time_a_fork() * 1e3)
+                time.sleep(0.01)
+            took = time.monotonic() - ready
+    forks.sort()
+    print(f"{CROWD} new processes, {types}: recording after {ready - start:.1f} s, and they took {took:.1f} s. A bystander's"
+          f" forks: median {forks[len(forks) // 2]:.1f} ms, 99th percentile {forks[len(forks) * 99 // 100]:.1f},"
+          f" slowest {forks[-1]:.1f}\n  {run.summary}")
+
+
+def crowds() -> None:
+    with scratch() as folder:
+        for types in ("cpu", "cpu,alloc", "cpu,heap"):
+            crowd(folder, types)
+
+
+def samples() -> None:
     with scratch() as folder:
         with java.compiling(java.home_of("21"), folder) as pid:
             dense("javac", folder, pid)
         with programs.clang(folder) as pid:
             dense("clang", folder, pid)
+
+
+def images() -> None:
+    with scratch() as folder:
         (folder / "empty").mkdir()
         replicas("a C++ program with DWARF", folder, WORKLOADS, f"{WORKLOADS}/split 600")
         node = Path(output(ROOT / "scripts/tool", "node", "nodejs=26"))
         replicas("Node.js", folder, node.parents[1], f"{node} {ROOT}/tests/workloads/node/split.js")
 
 
+def run(parts: list[str]) -> None:
+    for part in (samples, images, crowds):
+        if part.__name__ in parts or not parts:
+            part()
+
+
 if __name__ == "__main__":
-    run()
+    run(sys.argv[1:])

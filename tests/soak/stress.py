@@ -37,7 +37,7 @@ def test_5000_threads_that_wake_every_second():
     assert_each_waits_throughout(profile, "nap_a_second", "thread.id", 5000, seconds=15)
 
 
-@pytest.mark.parametrize("types", ["cpu", ",".join(ALL_TYPES)])
+@pytest.mark.parametrize("types", ["cpu", ",".join(ALL_TYPES), "cpu,heap"])
 def test_1000_processes_that_start_at_once(tmp_path, types):
     with crowd(1000, "sh", "-c", 'echo $$; read go; exec "$0" 0.01', WORKLOADS / "split") as target:
         pids = [target.stdout.readline() for _ in range(1000)]
@@ -53,11 +53,8 @@ def test_1000_processes_that_start_at_once(tmp_path, types):
     profile = Profile.read(tmp_path / "p")
     show(profile)
     working = [sample for sample in profile.samples if sample.labels["thread.name"] == "split"]
-    if "alloc" in types:
-        # The kernel sets a probe only once every process that maps the file lets it, which takes seconds here.
-        assert "TooManyProbedProcesses" in profile.notices
-        assert (profile.total("cpu") + sum(profile.lost.values()) * profile.wire.period) / 1e9 > 0.8 * used
-        return
+    assert ("TooManyProbedProcesses" in profile.notices) == ("alloc" in types)
+    assert "ProcessEventsLost" not in profile.notices
     assert profile.total("cpu") / 1e9 == pytest.approx(used, rel=0.15) and not profile.lost
     assert len({sample.labels["process.pid"] for sample in working}) >= 950
     assert profile.quality.complete_stacks >= 0.95 * profile.quality.samples
@@ -192,11 +189,12 @@ def test_a_full_spool_drops_windows_and_states_the_gap(testbed, namespace):
     session = Session(namespace, "wide", labelled("wide"), frequency=997, window="1s", **TO_MINIO)
     session.stored()
     agent = podprof.agent_on("node1")
-    on_disk = f"cat /var/lib/kubelet/pods/{agent['metadata']['uid']}/volumes/*/spool/*/*.window | wc -c"
+    on_disk = "find /var/lib/podprof -name '*.window' -exec cat {} + | wc -c"
 
     def has_dropped_ten():
-        assert int(podprof.cluster.on_node("node1", "sh", "-c", on_disk).stdout) <= 512 << 10
-        return podprof.metrics(agent).get("podprof_agent_windows_dropped_total", 0) >= 10
+        size = int(podprof.cluster.on_node("node1", "sh", "-c", on_disk).stdout)
+        assert size <= 512 << 10
+        return size > 0 and podprof.metrics(agent).get("podprof_agent_windows_dropped_total", 0) >= 10
 
     minio.stop()
     try:
