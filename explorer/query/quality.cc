@@ -32,7 +32,7 @@ constexpr std::array kConcerns{
     Concern{reason::kTasksNotRead, "task-waits"},      Concern{reason::kGoroutinesNotRead, "goroutines"},
     Concern{reason::kUprobesRestricted, "heap"},       Concern{reason::kUprobesUnavailable, "heap"},
     Concern{reason::kProbePreempted, "heap"},          Concern{reason::kTooManyThreads, "wakers"},
-    Concern{reason::kProbesDelayed, "alloc"}};
+    Concern{reason::kProbesDelayed, "alloc"},          Concern{reason::kProbesDelayed, "heap"}};
 
 // As in a session's `types`.
 std::string_view profile_type_of(const Column& column) {

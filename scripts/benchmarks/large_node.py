@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import alloc
 import java
 import programs
 from measure import MIB, ROOT, WORKLOADS, Run, metered, output, record, recording, running, scratch
@@ -54,11 +55,14 @@ def time_a_fork() -> float:
 
 
 def crowd(folder: Path, types: str) -> None:
-    """The processes share one CPU, and one libc with this bystander, which forks every 10 ms."""
+    """The processes are in a cgroup with a limit of one CPU, and share their libc with this bystander, which forks every 10 ms."""
     one = f"echo; read go; exec {WORKLOADS}/split 0.01"
-    script = f"exec 3<&0; for i in $(seq {CROWD}); do sh -c '{one}' <&3 & done; wait; echo; sleep 60"
-    with running("taskset", "--cpu-list", 0, "sh", "-c", script, stdout=subprocess.PIPE) as parent:
+    script = f"read begin; exec 3<&0; for i in $(seq {CROWD}); do sh -c '{one}' <&3 & done; wait; exec sleep 60"
+    with alloc.limited(1) as cgroups, running("sh", "-c", script, stdout=subprocess.PIPE) as parent:
         assert parent.stdin and parent.stdout
+        for cgroup in cgroups:
+            (cgroup / "cgroup.procs").write_text(str(parent.pid))
+        print(file=parent.stdin, flush=True)
         for _ in range(CROWD):
             parent.stdout.readline()
         start = time.monotonic()
@@ -66,7 +70,7 @@ def crowd(folder: Path, types: str) -> None:
             ready = time.monotonic()
             parent.stdin.close()
             forks = []
-            while Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().count(" ") > 1:
+            while Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text():
                 forks.append(time_a_fork() * 1e3)
                 time.sleep(0.01)
             took = time.monotonic() - ready

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +12,7 @@ import pytest
 from support.agent import AGENT, ROOT, WORKLOADS, recording, running
 from support.allocations import ROUNDS, assert_truth, total_in
 from support.cli import podprof
-from support.cluster import tool
+from support.cluster import tool, wait_until
 from support.native import build
 from support.pprof import Profile
 
@@ -141,6 +142,30 @@ def test_a_killed_agent_leaves_nothing_behind_and_bystanders_are_never_probed(tm
             time.sleep(0.1)
         target.communicate("\n")
         assert target.returncode == 0
+
+
+@pytest.mark.parametrize("kind", ["alloc", "heap"])
+def test_of_300_new_processes_256_get_probes_and_the_rest_lose_those_they_inherited(tmp_path, kind):
+    # With a libc of their own, so that other tests' probes do not have to visit them.
+    shutil.copy(f"/usr/lib/{os.uname().machine}-linux-gnu/libc.so.6", tmp_path)
+    script = "exec 3<&0; echo; read go; n=0; while [ $((n += 1)) -lt 300 ]; do read end <&3 & echo $!; done; wait"
+    with running("sh", "-c", script, env={"LD_LIBRARY_PATH": tmp_path}, **PIPES) as shell:
+        shell.stdout.readline()
+        original = code_of(shell.pid)
+        with recording(tmp_path / "p", "--type", f"cpu,{kind}", "--pid", shell.pid, *EVERY_CALL):
+            wait_until(lambda: code_of(shell.pid) != original, "the parent's probes")
+            print(file=shell.stdin, flush=True)
+            pids = [shell.pid] + [int(shell.stdout.readline()) for _ in range(299)]
+
+            def has_settled():
+                time.sleep(1)
+                return sum(code_of(pid) != original for pid in pids) == 256
+
+            wait_until(lambda: has_settled() and has_settled(), "256 to have probes", timeout=180)
+        assert all(code_of(pid) == original for pid in pids)
+        shell.communicate()
+    profile = Profile.read(tmp_path / "p")
+    assert not profile.lost and {"alloc": "TooManyProbedProcesses", "heap": "HeapNotFollowed"}[kind] in profile.notices
 
 
 def test_two_functions_reached_from_one_place_both_count(tmp_path):

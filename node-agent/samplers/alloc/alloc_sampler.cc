@@ -102,7 +102,8 @@ class AllocSampler final : public Sampler {
     const bool has_ended =
         process == nullptr || (process->leader_exited && !is_live_thread(live_thread(pid)));
     if (has_ended || !is_target || !process->is_target || pid == getpid()) {
-      if (!has_ended && process->is_target) remove_inherited_probes(finder_.find(*process).allocators);
+      if (!has_ended && process->is_target && !probed_.empty())
+        remove_inherited_probes(kit_, finder_.find(*process).allocators);
       followed_.erase(pid);
       waiting_.erase(pid);
       stop_probing(pid);
@@ -116,19 +117,7 @@ class AllocSampler final : public Sampler {
       probed->second.process->set_allocators(followed.found.allocators);
     } else {
       waiting_.insert(pid);
-      if (waiting_.size() > free_slots_.size()) remove_inherited_probes(followed.found.allocators);
-    }
-  }
-
-  void remove_inherited_probes(const std::vector<Allocator>& allocators) {
-    if (probed_.empty()) return;
-    for (const Allocator& allocator : allocators) {
-      WantedProbes probes = kit_.wanted(allocator.binary, 0);
-      for (const AllocatorSite& site : *allocator.sites) {
-        if (const auto offset = allocator.binary->elf().file_offset_of(site.probe.address))
-          probes.offsets.push_back(*offset);
-      }
-      probes_->remove_inherited(std::move(probes));
+      if (waiting_.size() > free_slots_.size()) remove_inherited_probes(kit_, followed.found.allocators);
     }
   }
 

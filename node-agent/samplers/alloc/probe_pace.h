@@ -7,21 +7,15 @@
 namespace podprof::agent {
 
 // To set or close a probe, the kernel visits every process that maps its file, and holds up every fork on the
-// node meanwhile. This keeps such work to a quarter of the time, and to one probe at a time where it can.
+// node meanwhile. This keeps such work to a quarter of the time.
 // Times are in nanoseconds, and a cost is CPU time.
 class ProbePace {
  public:
-  [[nodiscard]] bool allows_setting(uint64_t now) const;
-  // A probe that is set earlier could find the one that it replaces still there.
-  [[nodiscard]] uint64_t last_closing() const { return last_closing_; }
+  [[nodiscard]] bool allows_setting(uint64_t now) const { return now >= rested_at_; }
   void spend(uint64_t now, uint64_t cost);
-  // When a closing should begin. It waits for the closings before it, but never rests.
-  uint64_t plan_closing(uint64_t now, uint64_t cost);
 
  private:
   uint64_t rested_at_ = 0;
-  uint64_t last_closing_ = 0;
-  uint64_t next_closing_ = 0;
 };
 
 // The values of a map by their `served_at`, so that no container takes every turn.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <thread>
+#include <algorithm>
 
 #include "common/base/clock.h"
 #include "node-agent/samplers/alloc/uprobe.h"
@@ -13,6 +13,8 @@ namespace {
 
 // The ring fills meanwhile.
 constexpr uint64_t kMostWaitedNanos = 200 * kMillisecond;
+// Closings that are queued come before a setting, which waits for no more than this.
+constexpr uint64_t kShortQueueNanos = 10 * kMillisecond;
 // At the limit of threads, the work is done by whoever waits for it.
 constexpr std::launch kOnAThread = std::launch::async | std::launch::deferred;
 
@@ -25,23 +27,31 @@ std::string path_of(const Binary& binary) {
                      start + (image.size() + page - 1) / page * page);
 }
 
-void sleep_until(uint64_t time) {
-  std::this_thread::sleep_until(std::chrono::steady_clock::time_point(std::chrono::nanoseconds(time)));
-}
-
 }  // namespace
+
+ProbeSetter::~ProbeSetter() {
+  wait_for_setting();
+  {
+    const std::lock_guard lock(mutex_);
+    is_ending_ = true;
+  }
+  changed_.notify_all();
+  closer_.join();
+}
 
 bool ProbeSetter::is_ready() {
   const std::lock_guard lock(mutex_);
   return waited_nanos_ < kMostWaitedNanos / 2 && pace_.allows_setting(monotonic_nanos()) &&
-         !is_under_way(setting_);
+         to_close_.size() * latest_cost_nanos_ < kShortQueueNanos && !is_under_way(setting_);
 }
 
 ProbeSetter::Setting ProbeSetter::set(std::vector<WantedProbes> wanted, Keep keep) {
   const uint64_t start = monotonic_nanos();
-  setting_ = std::async(kOnAThread, [this, wanted = std::move(wanted), keep = std::move(keep)]() mutable {
+  // Named, so that it is copied: a thread that fails to start would take a moved one with it.
+  auto work = [this, wanted = std::move(wanted), keep = std::move(keep)]() mutable {
     return set_now(std::move(wanted), keep);
-  });
+  };
+  setting_ = std::async(kOnAThread, work);
   if (setting_.wait_for(std::chrono::nanoseconds(kMostWaitedNanos - waited_nanos_)) ==
       std::future_status::deferred)
     setting_.wait();
@@ -50,20 +60,18 @@ ProbeSetter::Setting ProbeSetter::set(std::vector<WantedProbes> wanted, Keep kee
 }
 
 ProbeSetter::Outcome ProbeSetter::set_now(std::vector<WantedProbes> wanted, const Keep& keep) {
-  std::unique_lock lock(mutex_);
-  const uint64_t start = pace_.last_closing();
-  lock.unlock();
-  sleep_until(start);
+  {
+    // A probe that is set earlier could find the one that it replaces still there.
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return to_close_.empty(); });
+  }
   Outcome outcome;
   for (WantedProbes& each : wanted) {
     const uint64_t cpu_before = thread_cpu_nanos();
     Result<std::vector<UniqueFd>> attached = attach_uprobes(
         each.program_fd, each.as_link, path_of(*each.binary), each.offsets, each.pid, each.on_return);
     const uint64_t cost = thread_cpu_nanos() - cpu_before;
-    cpu_nanos_ += cost;
-    lock.lock();
-    pace_.spend(monotonic_nanos(), cost);
-    lock.unlock();
+    spend(cost, each.as_link ? 1 : each.offsets.size());
     outcome.errors.push_back(attached ? std::nullopt : std::optional(attached.error()));
     if (!attached) continue;
     std::vector<SetProbe> probes;
@@ -78,22 +86,51 @@ void ProbeSetter::wait_for_setting() const {
   if (setting_.valid()) setting_.wait();
 }
 
-void ProbeSetter::close(std::vector<SetProbe> probes, bool at_once) {
+void ProbeSetter::spend(uint64_t cost_nanos, size_t descriptors) {
+  cpu_nanos_ += cost_nanos;
   const std::lock_guard lock(mutex_);
-  const uint64_t now = monotonic_nanos();
-  // Each on its own thread, as a closing goes on to block for tens of milliseconds.
+  pace_.spend(monotonic_nanos(), cost_nanos);
+  latest_cost_nanos_ = cost_nanos / std::max<size_t>(descriptors, 1);
+}
+
+void ProbeSetter::close(std::vector<SetProbe> probes, bool at_once) {
   for (SetProbe& probe : probes) {
-    if (at_once) pace_.spend(now, probe.cost_nanos);
-    const uint64_t start = at_once ? now : pace_.plan_closing(now, probe.cost_nanos);
-    closings_.push_back(
-        std::async(kOnAThread, [this, start, descriptor = std::move(probe.descriptor)]() mutable {
-          sleep_until(start);
-          const uint64_t cpu_before = thread_cpu_nanos();
-          descriptor.reset();
-          cpu_nanos_ += thread_cpu_nanos() - cpu_before;
-        }));
+    if (at_once) {
+      begin_closing(std::move(probe.descriptor));
+      continue;
+    }
+    const std::lock_guard lock(mutex_);
+    to_close_.push_back(std::move(probe));
+    changed_.notify_all();
   }
+}
+
+void ProbeSetter::close_in_turn() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [this] { return is_ending_ || !to_close_.empty(); });
+    if (to_close_.empty()) return;
+    SetProbe probe = std::move(to_close_.front());
+    const std::chrono::nanoseconds likely_cost(std::min(probe.cost_nanos, 2 * latest_cost_nanos_));
+    lock.unlock();
+    begin_closing(std::move(probe.descriptor));
+    std::this_thread::sleep_for(likely_cost);
+    lock.lock();
+    to_close_.pop_front();
+    changed_.notify_all();
+  }
+}
+
+// On a thread of its own, as a closing goes on to block for tens of milliseconds.
+void ProbeSetter::begin_closing(UniqueFd descriptor) {
+  std::future<void> closing = std::async(kOnAThread, [this, descriptor = std::move(descriptor)]() mutable {
+    const uint64_t cpu_before = thread_cpu_nanos();
+    descriptor.reset();
+    spend(thread_cpu_nanos() - cpu_before, 1);
+  });
+  const std::lock_guard lock(mutex_);
   std::erase_if(closings_, std::not_fn(is_under_way<std::future<void>>));
+  closings_.push_back(std::move(closing));
 }
 
 }  // namespace podprof::agent

@@ -79,7 +79,10 @@ void ProbeSwitch::extend(uint32_t slot, uint64_t allowance_nanos) {
 void ProbeSwitch::begin_round() {
   setter_.begin_round();
   const uint64_t now = monotonic_nanos();
-  if (inherited_.empty() || now < next_removal_ || !is_ready()) return;
+  // Every other turn is left to the probes that are wanted.
+  if (!is_ready() || std::exchange(has_just_removed_, false) || inherited_.empty() || now < next_removal_)
+    return;
+  has_just_removed_ = true;
   next_removal_ = now + kBetweenRemovalsNanos;
   std::vector<WantedProbes> wanted;
   for (auto& [binary, probes] : std::exchange(inherited_, {})) wanted.push_back(std::move(probes));
@@ -107,10 +110,10 @@ ProbeSetter::Setting ProbeSwitch::put_in(uint32_t slot, std::vector<WantedProbes
                      });
 }
 
-void ProbeSwitch::take_out(uint32_t slot) {
+void ProbeSwitch::take_out(uint32_t slot, bool at_once) {
   const std::lock_guard lock(mutex_);
   ++times_taken_out_.at(slot);
-  close_probes(slot, overrun_time(slot) != 0);
+  close_probes(slot, at_once || overrun_time(slot) != 0);
 }
 
 void ProbeSwitch::close_if_overrun(uint32_t slot) {

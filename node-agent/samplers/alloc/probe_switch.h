@@ -47,7 +47,7 @@ class ProbeSwitch {
   // They stay until they are taken out, by the caller or after an overrun. Some may still be on their way in
   // when this returns.
   ProbeSetter::Setting put_in(uint32_t slot, std::vector<WantedProbes> wanted);
-  void take_out(uint32_t slot);
+  void take_out(uint32_t slot, bool at_once = false);
   // A child has its parent's breakpoints, and would trap at them outside any budget. This soon takes them out
   // of every process that has no probes of its own.
   void remove_inherited(WantedProbes probes);
@@ -68,6 +68,7 @@ class ProbeSwitch {
   std::array<uint64_t, kSlots> times_taken_out_{};
   std::map<const Binary*, WantedProbes> inherited_;
   uint64_t next_removal_ = 0;
+  bool has_just_removed_ = false;
   ProbeSetter setter_;
   std::thread watcher_;
 };

@@ -24,6 +24,17 @@ void add(Recording& recording, const profile::AllocationEvent& event) {
 
 }  // namespace
 
+void remove_inherited_probes(const ProbeKit& kit, const std::vector<Allocator>& allocators) {
+  for (const Allocator& allocator : allocators) {
+    WantedProbes probes = kit.wanted(allocator.binary, 0);
+    for (const AllocatorSite& site : *allocator.sites) {
+      if (const auto offset = allocator.binary->elf().file_offset_of(site.probe.address))
+        probes.offsets.push_back(*offset);
+    }
+    kit.probes.remove_inherited(std::move(probes));
+  }
+}
+
 void note_probes_delayed(Recording& recording) {
   recording.quality.notices.try_emplace(
       reason::kProbesDelayed,
@@ -72,7 +83,8 @@ void ProbedProcess::set_allocators(std::vector<Allocator> allocators) {
     return;
   }
   // It waits its turn as a new process does.
-  kit_.probes.take_out(slot_);
+  kit_.probes.take_out(slot_, true);
+  for (const Allocator& allocator : allocators_) forget_sites(allocator);
   is_probing_ = false;
   burst_end_ = 0;
   begin_burst(monotonic_nanos());
@@ -168,6 +180,10 @@ void ProbedProcess::measure(ProbeBudget::Usage& usage) {
   } else if (!is_probing_) {
     pause_cpu_nanos_ += used - std::min<uint64_t>(used, added.cost_nanos);
   }
+}
+
+void ProbedProcess::delay() {
+  if (burst_end_ == 0 && !std::exchange(is_delayed_, true)) remove_inherited_probes(kit_, allocators_);
 }
 
 void ProbedProcess::put_in(uint64_t allowance_nanos) {

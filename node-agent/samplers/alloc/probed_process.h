@@ -41,7 +41,7 @@ class ProbedProcess {
   void measure(ProbeBudget::Usage& usage);
   // Call when the switch is ready, and `delay` when it is not.
   void put_in(uint64_t allowance_nanos);
-  void delay() { is_delayed_ = burst_end_ == 0; }
+  void delay();
   void extend(uint64_t allowance_nanos) const { kit_.probes.extend(slot_, allowance_nanos); }
   // What came before is no guide to what a pause would miss.
   void begin_burst(uint64_t now);
@@ -91,6 +91,7 @@ class ProbedProcess {
   uint64_t pause_cpu_nanos_ = 0;
 };
 
+void remove_inherited_probes(const ProbeKit& kit, const std::vector<Allocator>& allocators);
 void note_probes_delayed(Recording& recording);
 // For a sample of a process that is no longer followed, too.
 void record_allocation(Recording& recording, const sample_record& sample, const Stack& stack, double objects);

@@ -15,6 +15,17 @@ constexpr int kMostDoublings = 6;
 
 }  // namespace
 
+void remove_inherited_probes(const ProbeKit& kit, const std::vector<HeapAllocator>& allocators) {
+  for (const HeapAllocator& allocator : allocators) {
+    WantedProbes probes = kit.wanted(allocator.binary, 0);
+    for (const HeapFunction& function : *allocator.functions) {
+      if (const auto offset = allocator.binary->elf().file_offset_of(function.probe.address))
+        probes.offsets.push_back(*offset);
+    }
+    kit.probes.remove_inherited(std::move(probes));
+  }
+}
+
 FollowedHeap::FollowedHeap(const HeapKit& kit, pid_t pid, uint32_t slot,
                            std::vector<HeapAllocator> allocators)
     : kit_(kit),
@@ -48,6 +59,7 @@ void FollowedHeap::measure(ProbeBudget::Usage& usage) {
   const probe_counts before = std::exchange(counts_, kit_.calls.probes.counts(slot_));
   const probe_counts added = counts_ - before;
   const uint64_t cpu = std::max(process_cpu_nanos(pid_), cpu_nanos_);
+  if (is_waiting() && (is_delayed_ || setting_.valid()) && cpu > cpu_nanos_) has_missed_start_ = true;
   usage.cpu_nanos += cpu - std::exchange(cpu_nanos_, cpu);
   usage.cost_nanos += added.cost_nanos;
   usage.slept = usage.slept || added.sleeps > 0;
@@ -60,8 +72,11 @@ void FollowedHeap::measure(ProbeBudget::Usage& usage) {
 bool FollowedHeap::allow(uint64_t allowance_nanos, uint64_t now) {
   ProbeSwitch& probes = kit_.calls.probes;
   if (is_probing_) probes.extend(slot_, allowance_nanos);
-  if (is_probing_ || refusal_ || now < rests_until_ || allowance_nanos == 0 || !probes.is_ready())
+  if (is_probing_ || refusal_ || now < rests_until_ || allowance_nanos == 0) return false;
+  if (!probes.is_ready()) {
+    if (is_waiting() && !std::exchange(is_delayed_, true)) remove_inherited_probes(kit_.calls, allocators_);
     return false;
+  }
   std::vector<WantedProbes> wanted;
   // A block is taken at a return, so by then every free has its probe.
   for (const bool for_returns : {false, true}) {

@@ -14,6 +14,8 @@ struct HeapKit {
   BpfMap<probe_key, sampled_block> blocks;
 };
 
+void remove_inherited_probes(const ProbeKit& kit, const std::vector<HeapAllocator>& allocators);
+
 // One process's probes, and the blocks that they have seen it allocate and not free. Whenever the probes go
 // out, a free could be missed, so all blocks are forgotten. For one thread at a time.
 class FollowedHeap {
@@ -33,6 +35,8 @@ class FollowedHeap {
   [[nodiscard]] bool is_following() const;
   // Whether its first probes are still to be set.
   [[nodiscard]] bool is_waiting() const { return since_ == 0; }
+  // Whether it ran while they waited their turn. True once.
+  bool take_missed_start() { return std::exchange(has_missed_start_, false); }
   [[nodiscard]] uint64_t since() const { return since_; }
   [[nodiscard]] bool has_overrun() const { return overruns_ > 0; }
   [[nodiscard]] const std::optional<Error>& refusal() const { return refusal_; }
@@ -53,6 +57,8 @@ class FollowedHeap {
   probe_counts counts_;  // at the last measure
   uint64_t cpu_nanos_;
   ProbeSetter::Setting setting_;
+  bool is_delayed_ = false;
+  bool has_missed_start_ = false;
   bool is_probing_ = false;
   uint64_t since_ = 0;
   uint64_t rests_until_ = 0;

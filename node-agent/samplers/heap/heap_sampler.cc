@@ -140,8 +140,9 @@ class HeapSampler final : public Sampler {
     }
     if (reading.notice) {
       Error notice = *reading.notice;
-      // These two say that the whole type is missing, and decide the session's phase.
-      if (notice.reason != reason::kUprobesRestricted && notice.reason != reason::kUprobesUnavailable)
+      // The first two say that the whole type is missing, and decide the session's phase.
+      if (notice.reason != reason::kUprobesRestricted && notice.reason != reason::kUprobesUnavailable &&
+          notice.reason != reason::kProbesDelayed)
         notice.reason = reading.has_allocator ? reason::kHeapNotFollowed : reason::kHeapNotRead;
       note(target, std::move(notice));
     }

@@ -82,7 +82,7 @@ void NativeHeaps::follow(pid_t pid) {
   std::vector<HeapAllocator> allocators = is_target ? finder_.find(*process) : std::vector<HeapAllocator>();
   if (is_target && context_.targets.without_filtered_forks({pid}).empty()) {
     stop_following(pid);
-    remove_inherited_probes(allocators);
+    if (!followed_.empty()) remove_inherited_probes(kit_.calls, allocators);
     return;
   }
   const auto known = followed_.find(pid);
@@ -102,7 +102,7 @@ void NativeHeaps::follow(pid_t pid) {
         reason::kHeapNotFollowed,
         fmt::format("malloc is not followed, as it is in {} other processes", ProbeSwitch::kSlots),
         "narrow the target"};
-    remove_inherited_probes(allocators);
+    remove_inherited_probes(kit_.calls, allocators);
     return;
   }
   // Processes with one cgroup have one CPU limit.
@@ -113,18 +113,6 @@ void NativeHeaps::follow(pid_t pid) {
   free_slots_.pop_back();
   container.heaps.push_back(heap.get());
   followed_[pid] = {std::move(heap), &container, process->known_since};
-}
-
-void NativeHeaps::remove_inherited_probes(const std::vector<HeapAllocator>& allocators) {
-  if (followed_.empty()) return;
-  for (const HeapAllocator& allocator : allocators) {
-    WantedProbes probes = kit_.calls.wanted(allocator.binary, 0);
-    for (const HeapFunction& function : *allocator.functions) {
-      if (const auto offset = allocator.binary->elf().file_offset_of(function.probe.address))
-        probes.offsets.push_back(*offset);
-    }
-    probes_->remove_inherited(std::move(probes));
-  }
 }
 
 void NativeHeaps::stop_following(pid_t pid) {
@@ -191,7 +179,7 @@ NativeHeaps::Reading NativeHeaps::read(pid_t pid) {
   FollowedHeap& heap = *found->second.heap;
   Reading reading{true, {}, heap.refusal()};
   if (reading.notice) return reading;
-  if (heap.is_waiting() && !heap.has_overrun()) {
+  if (heap.is_waiting() && !heap.has_overrun() && found->second.container->budget.has_credit()) {
     reading.notice = {reason::kHeapNotFollowed,
                       "malloc is not followed yet, as its probes have to wait their turn",
                       "narrow the target, or capture for longer"};
@@ -205,7 +193,14 @@ NativeHeaps::Reading NativeHeaps::read(pid_t pid) {
     heap.blocks().for_each_stack([&](const Stack& stack, const LiveBlocks::Total& total) {
       reading.stacks.emplace_back(stack, total);
     });
-  if (is_followed && !heap.has_overrun()) return reading;
+  if (is_followed && !heap.has_overrun()) {
+    if (heap.take_missed_start()) {
+      reading.notice = {reason::kProbesDelayed,
+                        "its first blocks are missing, as its probes had to wait their turn",
+                        "narrow the target"};
+    }
+    return reading;
+  }
   reading.notice = {
       reason::kHeapNotFollowed,
       fmt::format("following every malloc and free took more than {:g}% of the container's CPU time, so {}",

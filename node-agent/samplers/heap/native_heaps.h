@@ -40,7 +40,6 @@ class NativeHeaps {
   };
 
   void follow(pid_t pid);
-  void remove_inherited_probes(const std::vector<HeapAllocator>& allocators);
   void stop_following(pid_t pid);
   void keep_to_budget(Container& container, uint64_t now);
   void bound_blocks();

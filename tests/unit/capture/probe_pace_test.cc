@@ -28,14 +28,6 @@ TEST(ProbePace, AFewAreSetAtOnceAndManyTakeAQuarterOfTheTime) {
   EXPECT_NEAR(static_cast<double>(spent) / kMinute, 0.25, 0.01);
 }
 
-TEST(ProbePace, ClosingsFollowOneAnotherWithNoRestAndComeBeforeAnySetting) {
-  ProbePace pace;
-  for (uint64_t i = 0; i < 3; ++i) EXPECT_EQ(pace.plan_closing(kStart, kCost), kStart + (i * kCost));
-  EXPECT_FALSE(pace.allows_setting(kStart + kCost));
-  EXPECT_TRUE(pace.allows_setting(kStart + (2 * kCost)));
-  EXPECT_EQ(pace.plan_closing(kStart + kSecond, kCost), kStart + kSecond);
-}
-
 TEST(ProbePace, TheContainerThatWasServedLastGoesLast) {
   struct Container {
     uint64_t served_at;
