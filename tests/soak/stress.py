@@ -149,7 +149,9 @@ def test_50_sessions_on_one_node(testbed, namespace, types, memory):
     cpu = used = 0
     for each in namespace.list("prof"):
         status = each["status"]
-        assert status["phase"] == "Succeeded" and not status["quality"].get("notices"), status
+        # The agent knows a pod's sandbox as /pause, and on a test node it is a static busybox.
+        notices = [one for one in status["quality"].get("notices", []) if not one["message"].startswith("/bin/busybox ")]
+        assert status["phase"] == "Succeeded" and not notices, status
         profiles = minio.profiles(SimpleNamespace(uid=each["metadata"]["uid"]))
         spans = windows(profiles, "node1")
         assert not holes(spans) and sum(profile.quality.samples for profile in profiles) == status["samples"]
