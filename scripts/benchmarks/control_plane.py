@@ -250,7 +250,8 @@ def scale() -> Iterator[Figure]:
                 cpu = cpu_so_far(operator.process.pid)
                 writes = play(cluster, operator, HOME, [session(f"on-{size}", target, **patient)], size)
                 yield f"operator writes for a run on {size} nodes (simulated agents)", writes / size, "a node", None
-                yield "  CPU time of the operator", (cpu_so_far(operator.process.pid) - cpu) / size * 1e3, "ms each", None
+                used = cpu_so_far(operator.process.pid) - cpu
+                yield "  CPU time of the operator", used / size * 1e3, "ms each", None
             yield "operator memory, after all that", operator.peak_mebibytes(), "MiB", 256
         finally:
             operator.process.terminate()

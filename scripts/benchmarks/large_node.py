@@ -55,7 +55,7 @@ def time_a_fork() -> float:
 
 
 def crowd(folder: Path, types: str) -> None:
-    """The processes are in a cgroup with a limit of one CPU, and share their libc with this bystander, which forks every 10 ms."""
+    """They have a limit of one CPU, and share their libc with this bystander, which forks every 10 ms."""
     one = f"echo; read go; exec {WORKLOADS}/split 0.01"
     script = f"read begin; exec 3<&0; for i in $(seq {CROWD}); do sh -c '{one}' <&3 & done; wait; exec sleep 60"
     with alloc.limited(1) as cgroups, running("sh", "-c", script, stdout=subprocess.PIPE) as parent:
@@ -75,9 +75,9 @@ def crowd(folder: Path, types: str) -> None:
                 time.sleep(0.01)
             took = time.monotonic() - ready
     forks.sort()
-    print(f"{CROWD} new processes, {types}: recording after {ready - start:.1f} s, and they took {took:.1f} s. A bystander's"
-          f" forks: median {forks[len(forks) // 2]:.1f} ms, 99th percentile {forks[len(forks) * 99 // 100]:.1f},"
-          f" slowest {forks[-1]:.1f}\n  {run.summary}")
+    print(f"{CROWD} new processes, {types}: recording after {ready - start:.1f} s, and they took {took:.1f} s."
+          f" A bystander's forks: median {forks[len(forks) // 2]:.1f} ms,"
+          f" 99th percentile {forks[len(forks) * 99 // 100]:.1f}, slowest {forks[-1]:.1f}\n  {run.summary}")
 
 
 def crowds() -> None:

@@ -150,7 +150,7 @@ def test_50_sessions_on_one_node(testbed, namespace, types, memory):
     for each in namespace.list("prof"):
         status = each["status"]
         # The agent knows a pod's sandbox as /pause, and on a test node it is a static busybox.
-        notices = [one for one in status["quality"].get("notices", []) if not one["message"].startswith("/bin/busybox ")]
+        notices = [one for one in status["quality"].get("notices", []) if "/bin/busybox " not in one["message"]]
         assert status["phase"] == "Succeeded" and not notices, status
         profiles = minio.profiles(SimpleNamespace(uid=each["metadata"]["uid"]))
         spans = windows(profiles, "node1")

@@ -22,6 +22,7 @@ class ProbePace {
 template <typename Map>
 std::vector<typename Map::mapped_type*> longest_unserved_first(Map& containers) {
   std::vector<typename Map::mapped_type*> ordered;
+  ordered.reserve(containers.size());
   for (auto& [key, container] : containers) ordered.push_back(&container);
   std::ranges::stable_sort(ordered, {}, &Map::mapped_type::served_at);
   return ordered;
