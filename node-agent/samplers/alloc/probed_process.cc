@@ -25,22 +25,14 @@ void add(Recording& recording, const profile::AllocationEvent& event) {
 }  // namespace
 
 void remove_inherited_probes(const ProbeKit& kit, const std::vector<Allocator>& allocators) {
-  for (const Allocator& allocator : allocators) {
-    WantedProbes probes = kit.wanted(allocator.binary, 0);
-    for (const AllocatorSite& site : *allocator.sites) {
-      if (const auto offset = allocator.binary->elf().file_offset_of(site.probe.address))
-        probes.offsets.push_back(*offset);
-    }
-    kit.probes.remove_inherited(std::move(probes));
-  }
+  for (const Allocator& allocator : allocators) kit.remove_inherited(allocator.binary, *allocator.sites);
 }
 
 void note_probes_delayed(Recording& recording) {
   recording.quality.notices.try_emplace(
       reason::kProbesDelayed,
       "some processes' first allocations are missing, as their probes had to wait: setting them takes the "
-      "kernel "
-      "longer the more processes share an allocator's file. Narrow the target, or capture for longer");
+      "kernel longer the more processes share an allocator's file. Narrow the target, or capture for longer");
 }
 
 void record_allocation(Recording& recording, const sample_record& sample, const Stack& stack,

@@ -21,6 +21,15 @@ struct ProbeKit {
   [[nodiscard]] WantedProbes wanted(const std::shared_ptr<Binary>& binary, pid_t pid) const {
     return {.program_fd = program_fd, .as_link = as_links, .binary = binary, .pid = pid};
   }
+  template <typename Site>
+  void remove_inherited(const std::shared_ptr<Binary>& binary, const std::vector<Site>& in_binary) const {
+    WantedProbes inherited = wanted(binary, 0);
+    for (const Site& site : in_binary) {
+      if (const auto offset = binary->elf().file_offset_of(site.probe.address))
+        inherited.offsets.push_back(*offset);
+    }
+    probes.remove_inherited(std::move(inherited));
+  }
 };
 
 // One process's probes: puts them in, records what they see, and estimates what they miss while they are

@@ -16,14 +16,8 @@ constexpr int kMostDoublings = 6;
 }  // namespace
 
 void remove_inherited_probes(const ProbeKit& kit, const std::vector<HeapAllocator>& allocators) {
-  for (const HeapAllocator& allocator : allocators) {
-    WantedProbes probes = kit.wanted(allocator.binary, 0);
-    for (const HeapFunction& function : *allocator.functions) {
-      if (const auto offset = allocator.binary->elf().file_offset_of(function.probe.address))
-        probes.offsets.push_back(*offset);
-    }
-    kit.probes.remove_inherited(std::move(probes));
-  }
+  for (const HeapAllocator& allocator : allocators)
+    kit.remove_inherited(allocator.binary, *allocator.functions);
 }
 
 FollowedHeap::FollowedHeap(const HeapKit& kit, pid_t pid, uint32_t slot,
