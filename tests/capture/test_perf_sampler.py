@@ -34,8 +34,7 @@ def test_takes_over_where_bpf_is_denied_and_needs_no_call_that_is_newer_than_lin
     assert_split(profile, at_least=700)
     assert_mostly_whole(profile)
     lost = profile.lost.get("RingFull", 0) * profile.wire.period
-    # The kernel's count of what a ring lost includes other tasks' samples, so any part of it may be the target's.
-    assert 1.8e9 - lost <= profile.total("cpu") <= 2.2e9, profile.lost
+    assert profile.total("cpu") + lost == pytest.approx(2e9, rel=0.1), profile.lost
     assert set(profile.notices) == {"SampledWithoutBPF", "TypeNeedsBPF"}
     assert "seccomp profile denies bpf()" in profile.notices["SampledWithoutBPF"]
     labels = profile.under("hot")[0].labels
