@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/future.h"
 #include "node-agent/targets/proc.h"
 
 namespace podprof::agent {
@@ -13,9 +14,7 @@ void FileReleaser::add(std::shared_ptr<FileCode> code, std::vector<uint64_t> add
 }
 
 void FileReleaser::start() {
-  const bool is_busy =
-      running_.valid() && running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  if (waiting_.empty() || is_busy) return;
+  if (waiting_.empty() || is_under_way(running_)) return;
   running_ = std::async(std::launch::async, &FileReleaser::release, this, std::exchange(waiting_, {}));
 }
 

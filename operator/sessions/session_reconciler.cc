@@ -30,7 +30,7 @@ constexpr size_t kWritesPerPass = 100;
 constexpr Duration kDelayPerNode = std::chrono::milliseconds(10);
 constexpr Duration kLongestDelay = std::chrono::milliseconds(500);
 
-// Each pass reads every node's capture, so the number of passes must not grow with the nodes.
+// Each pass reads every node's capture, so a fixed number of writes would cost the square of the nodes.
 size_t writes_per_pass(size_t nodes) { return std::max(kWritesPerPass, nodes / 10); }
 
 // Readers visit every entry, so a place that was listed twice would count twice.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/clock.h"
+#include "common/base/future.h"
 #include "node-agent/samplers/alloc/uprobe.h"
 #include "node-agent/targets/proc.h"
 

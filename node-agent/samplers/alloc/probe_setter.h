@@ -78,9 +78,4 @@ class ProbeSetter {
   std::thread closer_{&ProbeSetter::close_in_turn, this};
 };
 
-template <typename Future>
-bool is_under_way(const Future& work) {
-  return work.valid() && work.wait_for(std::chrono::seconds(0)) == std::future_status::timeout;
-}
-
 }  // namespace podprof::agent

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/base/clock.h"
+#include "common/base/future.h"
 #include "common/reasons/capture.h"
 #include "node-agent/targets/proc.h"
 

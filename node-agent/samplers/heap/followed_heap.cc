@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/clock.h"
+#include "common/base/future.h"
 #include "common/reasons/capture.h"
 #include "node-agent/targets/proc.h"
 

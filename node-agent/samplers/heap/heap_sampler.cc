@@ -140,7 +140,8 @@ class HeapSampler final : public Sampler {
     }
     if (reading.notice) {
       Error notice = *reading.notice;
-      // The first two say that the whole type is missing, and decide the session's phase.
+      // The first two say that the whole type is missing, and decide the session's phase. With the third
+      // the heap is followed all the same.
       if (notice.reason != reason::kUprobesRestricted && notice.reason != reason::kUprobesUnavailable &&
           notice.reason != reason::kProbesDelayed)
         notice.reason = reading.has_allocator ? reason::kHeapNotFollowed : reason::kHeapNotRead;
