@@ -1,6 +1,8 @@
 // java Queue.java LOCK: ten requests on virtual threads queue for one lock or monitor, so nine wait at any time.
+// A monitor takes JDK 24 or later, before which those that wait for it hold their carriers.
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.util.Arrays;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -35,11 +37,15 @@ public class Queue {
     });
   }
 
+  // On its way there a thread may wait for the JDK's own locks, and on a busy machine for long.
+  static void awaitCall(Thread thread, String method) throws InterruptedException {
+    while (!Arrays.toString(thread.getStackTrace()).contains(method + "(")) Thread.sleep(5);
+  }
+
   public static void main(String[] arguments) throws InterruptedException {
-    for (int i = 0; i < 10; i++) start(() -> takeLedger(arguments[0].equals("monitor")));
-    for (int i = 0; i < 20; i++) start(Queue::idle);
-    start(Queue::consume);
-    Thread.sleep(500);
+    for (int i = 0; i < 20; i++) awaitCall(start(Queue::idle), "Poller.poll");
+    awaitCall(start(Queue::consume), "LockSupport.park");
+    for (int i = 0; i < 10; i++) awaitCall(start(() -> takeLedger(arguments[0].equals("monitor"))), "Queue.takeLedger");
     System.out.println("ready");
     Thread.sleep(Long.MAX_VALUE);
   }
