@@ -28,9 +28,10 @@ def refusal(tmp_path, under, *flags):
 
 
 def test_takes_over_where_bpf_is_denied_and_needs_no_call_that_is_newer_than_linux_4_19():
+    # Where the target takes turns on a CPU, its total has a sampling error of 4 or 5%. So it is given one.
     with running(SPLIT, 100, 0, 0, 100):  # a bystander, which would spoil the split
         profile = record("--", "sh", "-c", f"{SPLIT} 2; true", types="cpu,off-cpu",
-                         under=denied("bpf,openat2,pidfd_open"))
+                         under=["nice", "-n", "-20", *denied("bpf,openat2,pidfd_open")])
     assert_split(profile, at_least=700)
     assert_mostly_whole(profile)
     lost = profile.lost.get("RingFull", 0) * profile.wire.period
