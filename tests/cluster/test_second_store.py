@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import socket
 import subprocess
 
@@ -11,7 +12,7 @@ import pytest
 
 from support.cli import PODPROF
 from support.cluster import HOST_ADDRESS, tool, wait_until
-from support.minio import KEYS
+from support.minio import KEYS, PORT as MINIO_PORT
 from support.pprof import Profile
 from support.sessions import Session, busy_pod, labelled, run_pods, total
 
@@ -96,4 +97,6 @@ def test_results_are_stored_read_and_deleted(cluster, installation, namespace, s
     assert not stored()
     requests = proxy_log.read_text()
     assert requests.count(f"CONNECT {HOST_ADDRESS}:{S3_PORT}") > uploads > 0
-    assert requests.count("): CONNECT ") == requests.count(f"CONNECT {HOST_ADDRESS}:{S3_PORT}"), "the API server too"
+    # The operator may still be trying to delete what other tests left in MinIO.
+    reached = set(re.findall(r"\): CONNECT (\S+)", requests)) - {f"{HOST_ADDRESS}:{MINIO_PORT}"}
+    assert reached == {f"{HOST_ADDRESS}:{S3_PORT}"}, "the API server too"
