@@ -51,8 +51,8 @@ def test_vdso():
 
 @pytest.mark.parametrize("flags", ["-fuse-ld=bfd", "-fuse-ld=bfd -Wl,-z,ibtplt", "-fuse-ld=lld", "-fuse-ld=mold"])
 def test_plt_stubs(flags):
-    profile = profile_of(build(*flags.split()), "call_library")
-    assert_chains(profile, f"{MAIN};call_library;labs@plt", at_least=1)
+    profile = profile_of(build(*flags.split(), source="plt_stub.c"))
+    assert_chains(profile, f"{MAIN};call_library;labs@plt")
 
 
 def test_calls_that_never_return():

@@ -83,11 +83,6 @@ FRAME void read_clock(void) {
   WHILE_BUSY for (int turn = 0; turn < 2000; ++turn) clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
-FRAME void call_library(void) {
-  seconds = 0.6;  // few samples land on the stub's one instruction
-  WHILE_BUSY for (int turn = 0; turn < 50000; ++turn) sink = labs(turn);
-}
-
 FRAME void* in_thread(void* unused) {
   plain();
   return unused;
@@ -224,7 +219,7 @@ FRAME void brief(void) {
 #define SHAPE(name) {#name, name}
 static const struct { const char* name; void (*run)(void); } kShapes[] = {
     SHAPE(plain), SHAPE(realigned), SHAPE(give_up), SHAPE(signalled), SHAPE(alternate_stack),
-    SHAPE(nested_signals), SHAPE(read_clock), SHAPE(call_library), SHAPE(threaded), SHAPE(sort), SHAPE(deep),
+    SHAPE(nested_signals), SHAPE(read_clock), SHAPE(threaded), SHAPE(sort), SHAPE(deep),
     SHAPE(jit), SHAPE(load), SHAPE(forked), SHAPE(vforked), SHAPE(replaced), SHAPE(replaced_by_thread),
     SHAPE(when_told), SHAPE(twice), SHAPE(main_exits), SHAPE(brief), SHAPE(naps),
 #ifdef __GLIBC__
