@@ -38,8 +38,9 @@ const std::vector<Bytes>& PerfRing::peek() {
   return records_;
 }
 
-void PerfRing::release() {
-  std::atomic_ref(control().data_tail).store(peeked_until_, std::memory_order_release);
+size_t PerfRing::release() {
+  return peeked_until_ -
+         std::atomic_ref(control().data_tail).exchange(peeked_until_, std::memory_order_release);
 }
 
 }  // namespace podprof::agent

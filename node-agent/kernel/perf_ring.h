@@ -18,7 +18,8 @@ class PerfRing {
   [[nodiscard]] int fd() const { return event_.get(); }
   // The records that are waiting. They stay valid, and keep their room, until `release`.
   const std::vector<Bytes>& peek();
-  void release();
+  // Returns the bytes that they took.
+  size_t release();
 
  private:
   [[nodiscard]] perf_event_mmap_page& control() const;

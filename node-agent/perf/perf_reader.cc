@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "node-agent/targets/proc.h"
 
@@ -17,7 +17,6 @@ namespace {
 constexpr size_t kLeastRingBytes = 128 << 10;
 constexpr size_t kWakeAtBytes = kMebibyte;
 constexpr size_t kMaxBatchBytes = 16 * kMebibyte;
-constexpr double kDecay = 0.99;
 
 }  // namespace
 
@@ -101,47 +100,50 @@ void PerfReader::run(const std::stop_token& stop) {
 
 void PerfReader::read_rings() {
   std::vector<std::pair<Bytes, int>> records;
+  const uint64_t now = monotonic_nanos();
   for (auto& [cpu, ring] : rings_) {
     for (const Bytes record : ring.peek()) records.emplace_back(record, cpu);
   }
   std::ranges::stable_sort(records, {}, [](const auto& entry) { return place_of(entry.first).time; });
   for (const auto& [record, cpu] : records) handle(record, cpu);
-  for (auto& [cpu, ring] : rings_) ring.release();
+  for (auto& [cpu, ring] : rings_) {
+    // A sample takes up to a quarter of the ring, so one that is half empty has refused none.
+    if (ring.release() > ring_bytes_ / 2) batch_.lost += losses_[cpu].lost_while_full(now, period_nanos_);
+  }
 }
 
 void PerfReader::handle(Bytes record, int cpu) {
   ByteReader reader(record);
   const uint32_t type = reader.read<perf_event_header>().type;
-  recent_records_ = recent_records_ * kDecay + 1;
-  recent_kept_ *= kDecay;
+  bool is_targets = false;
   if (type == PERF_RECORD_SAMPLE) {
-    keep_if_target(record, cpu);
+    is_targets = keep_if_target(record, cpu);
   } else if (type == PERF_RECORD_FORK) {
     const auto [pid, parent_pid, tid] = reader.read<std::array<pid_t, 3>>();
     tasks_.on_fork(parent_pid, pid, tid);
   } else if (type == PERF_RECORD_COMM) {
     tasks_.on_rename(reader.read<std::array<pid_t, 2>>()[1]);
   } else if (type == PERF_RECORD_LOST) {
-    const auto lost = static_cast<double>(reader.read<std::array<uint64_t, 2>>()[1]);
-    batch_.lost += std::llround(lost * recent_kept_ / recent_records_);
+    batch_.lost += losses_[cpu].lost_as_reported(reader.read<std::array<uint64_t, 2>>()[1]);
   }
+  losses_[cpu].add_record(place_of(record).time, is_targets);
 }
 
-void PerfReader::keep_if_target(Bytes record, int cpu) {
+bool PerfReader::keep_if_target(Bytes record, int cpu) {
   const RecordPlace place = place_of(record);
-  if (place.pid <= 0 || place.tid <= 0) return;
+  if (place.pid <= 0 || place.tid <= 0) return false;
   const TaskTest::Verdict verdict = tasks_.test(place.pid, place.tid, place.time);
-  if (verdict.who.target == 0) return;
-  ++recent_kept_;
+  if (verdict.who.target == 0) return false;
   if (batch_bytes_ > kMaxBatchBytes) {
     ++batch_.lost;
-    return;
+    return true;
   }
   PerfSample& sample = batch_.samples.emplace_back(parse_sample(record));
   sample.record.who = verdict.who;
   sample.record.cpu = cpu;
   batch_bytes_ += sizeof(sample) + sample.stack.size();
   if (verdict.is_first || batch_bytes_ > kWakeAtBytes) eventfd_write(wake_.get(), 1);
+  return true;
 }
 
 }  // namespace podprof::agent

@@ -5,6 +5,7 @@
 
 #include "node-agent/kernel/perf_ring.h"
 #include "node-agent/perf/perf_sample.h"
+#include "node-agent/perf/ring_losses.h"
 #include "node-agent/perf/task_test.h"
 
 namespace podprof::agent {
@@ -45,7 +46,7 @@ class PerfReader final : public TargetTest {
   void run(const std::stop_token& stop);
   void read_rings();
   void handle(Bytes record, int cpu);
-  void keep_if_target(Bytes record, int cpu);
+  bool keep_if_target(Bytes record, int cpu);
 
   const uint64_t period_nanos_;
   const UniqueFd epoll_;
@@ -55,12 +56,10 @@ class PerfReader final : public TargetTest {
 
   std::mutex mutex_;
   std::map<int, PerfRing> rings_;
+  std::map<int, RingLosses> losses_;
   TaskTest tasks_;
   Batch batch_;
   size_t batch_bytes_ = 0;
-  // The kernel says how many records it had no room for, and not whose. These tell the targets' share.
-  double recent_records_ = 1;
-  double recent_kept_ = 0;
 
   std::jthread thread_;
 };

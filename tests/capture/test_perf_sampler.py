@@ -1,15 +1,17 @@
 """CPU profiles from perf events alone, and when the agent turns to them."""
 
+import os
+import signal
 import subprocess
 
 import pytest
 from support import java
-from support.agent import AGENT, WORKLOADS, record, running
+from support.agent import AGENT, WORKLOADS, record, recording, running
 from support.cgroup import cpu_limited
 from support.cluster import wait_until
 from support.native import PLAIN, assert_chains, assert_mostly_whole, build, build_go, copy, debug_path, run
-from support.pprof import assert_split
-from support.runtimes import record_for_cpu
+from support.pprof import Profile, assert_split
+from support.runtimes import cpu_seconds, record_for_cpu
 
 SPLIT = WORKLOADS / "split"
 PERF = ("--sampler", "perf")
@@ -40,6 +42,30 @@ def test_takes_over_where_bpf_is_denied_and_needs_no_call_that_is_newer_than_lin
     assert "seccomp profile denies bpf()" in profile.notices["SampledWithoutBPF"]
     labels = profile.under("hot")[0].labels
     assert labels["process.executable.name"] == labels["thread.name"] == "split"
+
+
+@pytest.mark.parametrize("seconds_after", [0, 0.5], ids=["at the end", "midway"])
+def test_what_a_full_ring_lost_is_counted_once(seconds_after, tmp_path):
+    def let_run(seconds):
+        until = cpu_seconds(target.pid) + seconds
+        wait_until(lambda: cpu_seconds(target.pid) >= until, "the target's CPU time")
+
+    # It has a CPU to itself, so all that this CPU's ring loses is the target's.
+    with running("nice", "-n", "-20", "taskset", "-c", min(os.sched_getaffinity(0)), SPLIT, 100) as target:
+        with recording(tmp_path / "p", *PERF, "--frequency", 49, "--pid", target.pid) as agent:
+            before = cpu_seconds(target.pid)
+            let_run(0.3)
+            agent.send_signal(signal.SIGSTOP)
+            let_run(2)
+            if seconds_after:
+                agent.send_signal(signal.SIGCONT)
+                let_run(seconds_after)
+            used = cpu_seconds(target.pid) - before
+            agent.terminate()
+            agent.send_signal(signal.SIGCONT)
+    profile = Profile.read(tmp_path / "p")
+    lost = profile.lost["RingFull"] * profile.wire.period
+    assert lost > 1e9 and profile.total("cpu") + lost == pytest.approx(used * 1e9, rel=0.2)
 
 
 def test_is_not_chosen_against_the_users_word_or_for_other_types(tmp_path):
