@@ -154,6 +154,7 @@ class LiveCapture final : public Capture {
     const uint64_t cpu_before = thread_cpu_nanos();
     if (reads_levels()) read_levels(targets_.members());
     levels_read_.clear();
+    samples_->before_cut();
     drain();
     recover_from_lost_events();
     for (const auto& sampler : samplers_) sampler->end_window();

@@ -35,6 +35,8 @@ class PerfSource final : public SampleSource {
 
   Result<> follow_cpus(const std::set<int>& online) override { return reader_.follow_cpus(online); }
 
+  void before_cut() override { reader_.ask_for_losses(); }
+
   void consume_until(uint64_t /*time*/) override {
     const PerfReader::Batch batch = reader_.take();
     for (const PerfSample& sample : batch.samples)

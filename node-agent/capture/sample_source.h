@@ -25,6 +25,8 @@ class SampleSource {
   // Returns a descriptor that turns readable when records should not wait for the next tick.
   virtual Result<int> open(RecordRouter& router) = 0;
   virtual Result<> follow_cpus(const std::set<int>& /*online*/) { return {}; }
+  // Comes before a window's last records are consumed.
+  virtual void before_cut() {}
   // Hands the router the records until that moment, and perhaps a few later ones.
   virtual void consume_until(uint64_t time) = 0;
   // The process has changed. None means that it is gone.

@@ -38,9 +38,12 @@ const std::vector<Bytes>& PerfRing::peek() {
   return records_;
 }
 
-size_t PerfRing::release() {
-  return peeked_until_ -
-         std::atomic_ref(control().data_tail).exchange(peeked_until_, std::memory_order_release);
+void PerfRing::release() {
+  std::atomic_ref(control().data_tail).store(peeked_until_, std::memory_order_release);
+}
+
+size_t PerfRing::free_bytes() const {
+  return control().data_size - (std::atomic_ref(control().data_head).load() - control().data_tail);
 }
 
 }  // namespace podprof::agent

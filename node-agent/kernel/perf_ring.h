@@ -18,8 +18,8 @@ class PerfRing {
   [[nodiscard]] int fd() const { return event_.get(); }
   // The records that are waiting. They stay valid, and keep their room, until `release`.
   const std::vector<Bytes>& peek();
-  // Returns the bytes that they took.
-  size_t release();
+  void release();
+  [[nodiscard]] size_t free_bytes() const;
 
  private:
   [[nodiscard]] perf_event_mmap_page& control() const;

@@ -1,13 +1,14 @@
 #include "node-agent/perf/perf_reader.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
-#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "node-agent/targets/proc.h"
 
@@ -17,6 +18,17 @@ namespace {
 constexpr size_t kLeastRingBytes = 128 << 10;
 constexpr size_t kWakeAtBytes = kMebibyte;
 constexpr size_t kMaxBatchBytes = 16 * kMebibyte;
+constexpr size_t kBytesBesideStack = 4 << 10;  // a sample's registers and call chain, at most
+constexpr double kDecay = 0.99;
+
+// A thread's change of name is a record in the ring of the CPU that it runs on.
+void write_records_on(const std::set<int>& cpus) {
+  for (const int cpu : cpus) {
+    cpu_set_t only{};
+    CPU_SET(cpu, &only);
+    if (sched_setaffinity(0, sizeof(only), &only) == 0) pthread_setname_np(pthread_self(), "perf-losses");
+  }
+}
 
 }  // namespace
 
@@ -87,6 +99,14 @@ PerfReader::Batch PerfReader::take() {
   return std::exchange(batch_, {});
 }
 
+void PerfReader::ask_for_losses() {
+  std::unique_lock lock(mutex_);
+  read_rings();
+  const std::set<int> cpus = std::exchange(overflowed_, {});
+  lock.unlock();
+  if (!cpus.empty()) std::thread(write_records_on, cpus).join();
+}
+
 void PerfReader::run(const std::stop_token& stop) {
   for (uint64_t cpu_before = 0; !stop.stop_requested();) {
     std::array<epoll_event, 64> woken;
@@ -100,33 +120,35 @@ void PerfReader::run(const std::stop_token& stop) {
 
 void PerfReader::read_rings() {
   std::vector<std::pair<Bytes, int>> records;
-  const uint64_t now = monotonic_nanos();
   for (auto& [cpu, ring] : rings_) {
     for (const Bytes record : ring.peek()) records.emplace_back(record, cpu);
   }
   std::ranges::stable_sort(records, {}, [](const auto& entry) { return place_of(entry.first).time; });
   for (const auto& [record, cpu] : records) handle(record, cpu);
   for (auto& [cpu, ring] : rings_) {
-    // A sample takes up to a quarter of the ring, so one that is half empty has refused none.
-    if (ring.release() > ring_bytes_ / 2) batch_.lost += losses_[cpu].lost_while_full(now, period_nanos_);
+    if (ring.free_bytes() < stack_bytes() + kBytesBesideStack) overflowed_.insert(cpu);
+    ring.release();
   }
 }
 
 void PerfReader::handle(Bytes record, int cpu) {
   ByteReader reader(record);
   const uint32_t type = reader.read<perf_event_header>().type;
-  bool is_targets = false;
   if (type == PERF_RECORD_SAMPLE) {
-    is_targets = keep_if_target(record, cpu);
+    RecentSamples& recent = recent_[cpu];
+    recent.all = recent.all * kDecay + 1;
+    recent.targets = recent.targets * kDecay + (keep_if_target(record, cpu) ? 1 : 0);
   } else if (type == PERF_RECORD_FORK) {
     const auto [pid, parent_pid, tid] = reader.read<std::array<pid_t, 3>>();
     tasks_.on_fork(parent_pid, pid, tid);
   } else if (type == PERF_RECORD_COMM) {
     tasks_.on_rename(reader.read<std::array<pid_t, 2>>()[1]);
   } else if (type == PERF_RECORD_LOST) {
-    batch_.lost += losses_[cpu].lost_as_reported(reader.read<std::array<uint64_t, 2>>()[1]);
+    const auto lost = static_cast<double>(reader.read<std::array<uint64_t, 2>>()[1]);
+    const RecentSamples& recent = recent_[cpu];
+    batch_.lost += std::llround(lost * recent.targets / std::max(recent.all, 1.0));
+    overflowed_.erase(cpu);
   }
-  losses_[cpu].add_record(place_of(record).time, is_targets);
 }
 
 bool PerfReader::keep_if_target(Bytes record, int cpu) {

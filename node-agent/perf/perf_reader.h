@@ -5,7 +5,6 @@
 
 #include "node-agent/kernel/perf_ring.h"
 #include "node-agent/perf/perf_sample.h"
-#include "node-agent/perf/ring_losses.h"
 #include "node-agent/perf/task_test.h"
 
 namespace podprof::agent {
@@ -40,8 +39,16 @@ class PerfReader final : public TargetTest {
   [[nodiscard]] int wake_fd() const { return wake_.get(); }
   // All since the last call.
   Batch take();
+  // The kernel reports a ring's losses only with its next record. This causes one where a report is due.
+  void ask_for_losses();
 
  private:
+  // The kernel says how many records a ring had no room for, and not whose. These tell the targets' share.
+  struct RecentSamples {
+    double all = 0;
+    double targets = 0;
+  };
+
   [[nodiscard]] Result<PerfRing> open_ring(int cpu) const;
   void run(const std::stop_token& stop);
   void read_rings();
@@ -56,7 +63,8 @@ class PerfReader final : public TargetTest {
 
   std::mutex mutex_;
   std::map<int, PerfRing> rings_;
-  std::map<int, RingLosses> losses_;
+  std::map<int, RecentSamples> recent_;  // by CPU
+  std::set<int> overflowed_;             // CPUs whose report is due
   TaskTest tasks_;
   Batch batch_;
   size_t batch_bytes_ = 0;

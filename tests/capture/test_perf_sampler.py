@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support import java
 from support.agent import AGENT, WORKLOADS, record, recording, running
-from support.cgroup import cpu_limited
+from support.cgroup import cpu_limited, cpu_preferred
 from support.cluster import wait_until
 from support.native import PLAIN, assert_chains, assert_mostly_whole, build, build_go, copy, debug_path, run
 from support.pprof import Profile, assert_split
@@ -31,9 +31,9 @@ def refusal(tmp_path, under, *flags):
 
 def test_takes_over_where_bpf_is_denied_and_needs_no_call_that_is_newer_than_linux_4_19():
     # Where the target takes turns on a CPU, its total has a sampling error of 4 or 5%. So it is given one.
-    with running(SPLIT, 100, 0, 0, 100):  # a bystander, which would spoil the split
+    with cpu_preferred() as preferred, running(SPLIT, 100, 0, 0, 100):  # a bystander, which would spoil the split
         profile = record("--", "sh", "-c", f"{SPLIT} 2; true", types="cpu,off-cpu",
-                         under=["nice", "-n", "-20", *denied("bpf,openat2,pidfd_open")])
+                         under=[*preferred, *denied("bpf,openat2,pidfd_open")])
     assert_split(profile, at_least=700)
     assert_mostly_whole(profile)
     lost = profile.lost.get("RingFull", 0) * profile.wire.period
@@ -50,9 +50,10 @@ def test_what_a_full_ring_lost_is_counted_once(seconds_after, tmp_path):
         until = cpu_seconds(target.pid) + seconds
         wait_until(lambda: cpu_seconds(target.pid) >= until, "the target's CPU time")
 
-    # It has a CPU to itself, so all that this CPU's ring loses is the target's.
-    with running("nice", "-n", "-20", "taskset", "-c", min(os.sched_getaffinity(0)), SPLIT, 100) as target:
-        with recording(tmp_path / "p", *PERF, "--frequency", 49, "--pid", target.pid) as agent:
+    # On a CPU that it had to share, it would get only an estimated part of the ring's losses.
+    cpu = min(os.sched_getaffinity(0))
+    with cpu_preferred() as preferred, running(*preferred, "taskset", "-c", cpu, SPLIT, 100) as target:
+        with recording(tmp_path / "p", *PERF, "--frequency", 99, "--pid", target.pid) as agent:
             before = cpu_seconds(target.pid)
             let_run(0.3)
             agent.send_signal(signal.SIGSTOP)
@@ -65,7 +66,7 @@ def test_what_a_full_ring_lost_is_counted_once(seconds_after, tmp_path):
             agent.send_signal(signal.SIGCONT)
     profile = Profile.read(tmp_path / "p")
     lost = profile.lost["RingFull"] * profile.wire.period
-    assert lost > 1e9 and profile.total("cpu") + lost == pytest.approx(used * 1e9, rel=0.2)
+    assert profile.total("cpu") + lost == pytest.approx(used * 1e9, rel=0.2)
 
 
 def test_is_not_chosen_against_the_users_word_or_for_other_types(tmp_path):

@@ -1,4 +1,4 @@
-"""Throwaway cgroups with a limit."""
+"""Throwaway cgroups with a limit or a weight."""
 
 import contextlib
 import os
@@ -24,6 +24,10 @@ def _made(parent):
             time.sleep(0.05)
 
 
+def _joining(folder):
+    return ["sh", "-c", 'echo $$ >"$0" && exec "$@"', folder / "cgroup.procs"]
+
+
 def counted():
     """A cgroup with no limit."""
     return _made(ROOT if VERSION_2 else ROOT / "cpuacct")
@@ -44,4 +48,12 @@ def memory_limited(mebibytes):
     own = None if VERSION_2 else re.search(":memory:/(.*)", Path("/proc/self/cgroup").read_text())[1]
     with _made(ROOT if VERSION_2 else ROOT / "memory" / own) as folder:
         (folder / ("memory.max" if VERSION_2 else "memory.limit_in_bytes")).write_text(str(mebibytes << 20))
-        yield ["sh", "-c", 'echo $$ >"$0" && exec "$@"', folder / "cgroup.procs"]
+        yield _joining(folder)
+
+
+@contextlib.contextmanager
+def cpu_preferred():
+    """The same for a command that need not take turns on a CPU. `nice` would count only within its session."""
+    with _made(ROOT if VERSION_2 else ROOT / "cpu") as folder:
+        (folder / ("cpu.weight" if VERSION_2 else "cpu.shares")).write_text("10000" if VERSION_2 else "102400")
+        yield _joining(folder)
