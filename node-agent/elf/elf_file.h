@@ -69,8 +69,8 @@ class ElfFile {
 
   Bytes image_;
   uint64_t entry_point_ = 0;
-  absl::InlinedVector<CodeRange, 1>
-      code_;  // apart from the segments, as it is read for each frame of a stack
+  // Apart from the segments, as it is read for each frame of a stack.
+  absl::InlinedVector<CodeRange, 1> code_;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;
 };
