@@ -133,8 +133,9 @@ def test_a_trigger_that_cannot_work_says_why(podprof, namespace):
 
 
 def test_throttling_is_told_with_its_share_of_runnable(podprof, namespace):
-    # So low a limit is reached even while other tests take most of the machine.
+    # With a request, so low a limit is reached even while other tests take most of the machine.
     pod = busy_pod("web", "node1", cpu="40m")
+    pod["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "40m"
     template = {"metadata": {"labels": pod["metadata"]["labels"]}, "spec": pod["spec"]}
     namespace.apply({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
                      "spec": labelled("web") | {"template": template}})
