@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { test } from "@playwright/test";
-import { BUILD, capture, CAPTURES, PROGRAMS } from "./cli.ts";
+import { answer, BUILD, capture, CAPTURES, PROGRAMS } from "./cli.ts";
 
 const WORKLOADS = `${BUILD}/workloads`;
 
@@ -10,10 +10,19 @@ function record(file: string, types: string, ...command: string[]) {
   execFileSync(`${PROGRAMS}/podprof-agent`, ["record", ...flags, "--", ...command], { stdio: "pipe" });
 }
 
+/** A task is charged for the interrupts that it takes, so another test's disk writes can spoil a known split. */
+function recordSplit(file: string, ...parts: string[]) {
+  for (let attempt = 0; attempt < 20; attempt++) {
+    record(file, "cpu", `${WORKLOADS}/split`, "1.5", ...parts);
+    if (answer("top", file, "--drop-stack=asm_common_interrupt").total > 0.95 * answer("top", file).total) return;
+  }
+  throw new Error(`devices' interrupts took over 5% of each recording of ${file}`);
+}
+
 test("the agent records the workloads", () => {
   mkdirSync(CAPTURES, { recursive: true });
-  record(capture("split"), "cpu", `${WORKLOADS}/split`, "1.5");
-  record(capture("regressed"), "cpu", `${WORKLOADS}/split`, "1.5", "40", "50", "10");
+  recordSplit(capture("split"));
+  recordSplit(capture("regressed"), "40", "50", "10");
   record(capture("inlined"), "cpu", `${WORKLOADS}/inlined`);
   record(capture("markup"), "cpu", `${WORKLOADS}/markup`);
 
