@@ -9,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,7 @@ END = "podprof-guest-status"
 SERVE = f"""
 echo ready
 while read -r script; do
+  [ -n "$script" ] || continue
   echo "$script" | base64 -d >/tmp/script
   sh -e /tmp/script </dev/null
   printf '\\n{END} %s\\n' $?
@@ -107,12 +109,30 @@ class Guest:
         self.process, self.kernel, self.toolchain, self.programs = process, kernel, toolchain, programs
         self.setpriv = toolchain.root / "usr/bin/setpriv"
 
+    @contextlib.contextmanager
+    def kept_awake(self):
+        """Sends empty lines, as a guest can lie idle with an answer still due until more input comes."""
+        def send():
+            with contextlib.suppress(BrokenPipeError):
+                while not done.wait(5):
+                    print(file=self.process.stdin, flush=True)
+
+        done = threading.Event()
+        sender = threading.Thread(target=send)
+        sender.start()
+        try:
+            yield
+        finally:
+            done.set()
+            sender.join()
+
     def run(self, script):
         print(base64.b64encode(script.encode()).decode(), file=self.process.stdin, flush=True)
         output = ""
-        while not (line := self.process.stdout.readline()).startswith(END):
-            assert line, f"the guest has gone: {output}"
-            output += line
+        with self.kept_awake():
+            while not (line := self.process.stdout.readline()).startswith(END):
+                assert line, f"the guest has gone: {output}"
+                output += line
         if line.split()[1] != "0":
             raise Refused(output)
         return output.strip()
