@@ -106,7 +106,7 @@ minShare: 25
 cases:
   - function: ^(_*(GI_+)?sched_yield|pthread_spin_lock|__pthread_spin_lock)$
     remedy: block on a condition variable, a queue or an event
-  - function: ^runtime\.(Gosched|gosched_m|goschedImpl)$
+  - function: ^runtime\.(Gosched|gosched_m)$
     remedy: block on a channel, and take the default case out of the select
   - function: ^java\.lang\.Thread\.(yield0?|onSpinWait)$
     remedy: block on a BlockingQueue or a Condition

@@ -33,6 +33,12 @@ def test_a_few_samples_raise_no_alarm(explain, folded, tmp_path):
     assert explain(folded, "--rules", tmp_path / "rule.yaml")[0]["id"] == "too-few-samples"
 
 
+@pytest.mark.parametrize("entry, finding", [("gosched_m", "spin-loop"), ("gopreempt_m", "nothing-stands-out")])
+def test_a_goroutine_that_is_preempted_does_not_spin(explain, folded, entry, finding):
+    folded.write_text(f"runtime.mcall;runtime.{entry};runtime.goschedImpl 600\nmain.main;main.render 400\n")
+    assert explain(folded)[0]["id"] == finding
+
+
 def test_markdown_keeps_names_as_text(folded, tmp_path):
     text = podprof("explain", folded, "--rules", tmp_path / "rule.yaml", "--output", "markdown").stdout
     assert text.startswith("### warning: 60% goes") and r"\<img\_src=x\>\|\*" in text

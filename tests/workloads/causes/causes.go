@@ -16,6 +16,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strings"
 )
 
@@ -39,10 +40,6 @@ func guilty(cause string, round int) {
 	switch cause {
 	case "gc-pressure":
 		kept[round%len(kept)] = &node{&node{}}
-		if round%len(kept) == 0 {
-			runtime.GC()
-			runtime.GC()
-		}
 	case "exceptions":
 		defer func() { recover() }()
 		panic(cause)
@@ -72,6 +69,10 @@ func main() {
 	certificate, _ := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	server.Certificates = []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}
 	log.SetFlags(log.LstdFlags | log.Lshortfile)
+	if os.Args[1] == "gc-pressure" {
+		// Calls of runtime.GC would plant a second cause: they yield the CPU in a loop until the sweep is done.
+		debug.SetGCPercent(10)
+	}
 	fmt.Println("ready")
 	for round := 0; ; round++ {
 		guilty(os.Args[1], round)
