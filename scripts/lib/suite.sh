@@ -37,7 +37,7 @@ run_web_tests() {
 
 run_stage() {
   case $1 in
-  lint) nice -n 19 scripts/lint . ;;
+  lint) scripts/lint . ;;
   unit) run_unit_tests . ;;
   web) run_web_tests ;;
   # A file's tests share their fixtures, so they stay in one lane.
@@ -46,13 +46,12 @@ run_stage() {
   esac
 }
 
-# run_stages NAME...: lint takes only idle time. The pods of the cluster's tests would starve other tests, so
-# those come after, and share a few places.
+# run_stages NAME...: the pods of the cluster's tests would starve other tests, so those come after, and share a few
+# places. The linters would starve the pods, as `nice` does not count between cgroups or sessions, so they come last.
 run_stages() {
   local name queued=() alone
-  [[ " $* " != *" lint "* ]] || start_stage lint run_stage lint
   [[ " $* " != *" cluster "* ]] || start_stage cluster run_stage cluster
-  while (($(count_running cluster))); do await_a_stage; done
+  await_stages
   for name in "${longest_stages[@]}" "$@"; do
     [[ " $* " != *" $name "* || " lint cluster ${queued[*]} " == *" $name "* ]] || queued+=("$name")
   done
@@ -63,6 +62,8 @@ run_stages() {
   await_stages
   mapfile -t alone < <(grep -rls --include='test_*.py' 'mark\.alone' "${@/#/tests/}" | sort)
   ((${#alone[@]} == 0)) || start_stage alone run_pytest -m alone "${alone[@]}"
+  await_stages
+  [[ " $* " != *" lint "* ]] || start_stage lint run_stage lint
   await_stages
 }
 

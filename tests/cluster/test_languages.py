@@ -51,7 +51,8 @@ def start_pods(namespace, app, suffix=""):
 
 def test_one_session_names_java_python_node_go_and_c(podprof, namespace, tmp_path):
     start_pods(namespace, build_app(tmp_path / "app"))
-    session = Session(namespace, "mixed", labelled("mixed"), duration="5s")
+    # On a busy machine a pod gets 4% of a CPU, and the rarest of the Go program's spans has a tenth of that.
+    session = Session(namespace, "mixed", labelled("mixed"), duration="10s", frequency=499)
     status = session.finished(reason="Completed")
     assert {process["pod"]: process["runtime"] for process in status["processes"]} == {
         pod: runtime for pod, (runtime, _, _) in TRUTH.items()}
