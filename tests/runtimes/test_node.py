@@ -152,18 +152,15 @@ def test_threads_that_were_already_waiting(version):
         assert frame_of(sample, "readSync").file == "node:fs" and frame_of(sample, "readSync").line > 100
 
 
-# Without inlining every closure has a frame. The full collections also discard optimised code, with its record of
-# inlined calls, and that is the next test's subject.
-@pytest.mark.parametrize("tier", ["compiled", "interpreted"])
-@each_version
-def test_closures_that_the_collector_moves(version, tier):
+def profile_of_garbage(version, tier, compaction):
+    # Without inlining every closure has a frame. The full collections also discard optimised code, with its record of
+    # inlined calls, and that is another test's subject.
     no_inlining = ["--no-turbo-inlining", *(["--no-maglev-inlining"] if version > 20 else [])]
     flags = no_inlining if tier == "compiled" else ["--jitless"]
-    profile = profile_of(version, *flags, "--expose-gc", "--max-semi-space-size=1", SHAPES, "garbage")
-    assert_mostly_whole(profile)
-    # glibc keeps no frame pointers, so below it the closures are looked up too late.
-    assert share_of(keep(profile, lambda sample: not is_in_libc(sample)), lambda sample: UNNAMED in sample.names) < 0.02
-    assert profile.share(lambda sample: any("Heap::CollectGarbage" in name for name in sample.names)) > 0.01
+    return profile_of(version, *flags, compaction, "--expose-gc", "--max-semi-space-size=1", SHAPES, "garbage")
+
+
+def assert_garbage_named_rightly(profile, share):
     right = re.compile("garbage(;makeInner|;makeOuter|;outer|;outer;inner|(;outer;inner)?;allocate(;element)?)?")
     samples = keep(profile, lambda sample: "garbage" in sample.names and UNNAMED not in sample.names)
 
@@ -171,8 +168,27 @@ def test_closures_that_the_collector_moves(version, tier):
         names = script_names(sample)
         return ";".join(names[names.index("garbage"):])
 
-    assert share_of(samples, lambda sample: right.fullmatch(below_garbage(sample))) > 0.99, profile.commonest()
+    assert share_of(samples, lambda sample: right.fullmatch(below_garbage(sample))) > share, profile.commonest()
     assert share_of(samples, lambda sample: "inner" in sample.names) > 0.3
+
+
+@pytest.mark.parametrize("tier", ["compiled", "interpreted"])
+@each_version
+def test_closures_that_the_collector_moves(version, tier):
+    profile = profile_of_garbage(version, tier, "--no-compact")
+    assert_mostly_whole(profile)
+    # glibc keeps no frame pointers, so below it the closures are looked up too late.
+    assert share_of(keep(profile, lambda sample: not is_in_libc(sample)), lambda sample: UNNAMED in sample.names) < 0.02
+    assert profile.share(lambda sample: any("Heap::CollectGarbage" in name for name in sample.names)) > 0.01
+    assert_garbage_named_rightly(profile, 0.99)
+
+
+# Compaction moves the functions themselves. One that moves before the agent has read it has no name, which may
+# leave under a hundred samples to judge by.
+@pytest.mark.parametrize("tier", ["compiled", "interpreted"])
+@each_version
+def test_functions_that_compaction_moves_are_not_mistaken_for_others(version, tier):
+    assert_garbage_named_rightly(profile_of_garbage(version, tier, "--compact-on-every-full-gc"), 0.95)
 
 
 @each_version
