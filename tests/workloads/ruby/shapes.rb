@@ -58,8 +58,11 @@ module Shop
   end
 end
 
+# zlib lets go of the GVL, and then waits for every other thread's turn of 100 ms. So one call has to be long.
+SLOW_TO_DEFLATE = Array.new(40_000) { rand(2) }.join
+
 def names = Shop::Till.open
-def through_c = Zlib::Deflate.deflate(Random.bytes(1000) * 100)
+def through_c = Zlib::Deflate.deflate(SLOW_TO_DEFLATE, 9)
 def fibers = Fiber.new { warm(20_000) }.resume
 def recurse(depth) = depth.zero? ? cool(50_000) : recurse(depth - 1)
 def deep = recurse(200)
