@@ -246,7 +246,7 @@ test("a service counts once under two sessions, and is live only while one of th
 
   await explorer.pickKeys("Source", ["naps"]);
   await expect(page.getByText("Live", { exact: true })).toBeVisible();
-  expect(explorer.parameter("sources")).toBe("service/naps");
+  expect(await explorer.parameter("sources")).toBe("service/naps");
   kubectl("delete", "prof", "other", ...twins);
   kubectl("delete", "pod/naps", "--now");
 });

@@ -42,7 +42,7 @@ test("each side has its own filters, time range and Sum by", async ({ page, view
   await explorer.fillCondition(1, "thread.name", "=", "split");
   await explorer.button("Apply").click();
   await explorer.drag(other.getByRole("application"), 0.01, 0.6);
-  const range = ["--from", explorer.parameter("from"), "--to", explorer.parameter("to")];
+  const range = ["--from", await explorer.parameter("from"), "--to", await explorer.parameter("to")];
   await expectChange(explorer, "hot", MIXED, "--base-where", "thread.name=split", "--base-from", "0s", ...range);
 
   await explorer.pickKeys("Sum by", ["thread.name"], other);
@@ -61,8 +61,8 @@ test("a point on the chart becomes the baseline", async ({ view, explorer }) => 
     "hot",
     BASE,
     "--base-from",
-    explorer.parameter("base.from"),
+    await explorer.parameter("base.from"),
     "--base-to",
-    explorer.parameter("base.to"),
+    await explorer.parameter("base.to"),
   );
 });

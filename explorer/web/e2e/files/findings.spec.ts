@@ -18,7 +18,7 @@ test("the first finding leads the page, and its evidence is a click away", async
   await page.getByRole("button", { name: "1 finding" }).click();
   await page.screenshot({ path: info.outputPath("findings.png") });
   await page.getByRole("button", { name: "Show the evidence" }).click();
-  expect(explorer.parameter("selected")).toContain("regcomp");
+  expect(await explorer.parameter("selected")).toContain("regcomp");
 });
 
 // eslint-disable-next-line no-empty-pattern -- Playwright wants the fixtures named, and this takes none.

@@ -41,5 +41,5 @@ test("levels show their last reading, and a leak leads to its flame graph", asyn
   await page.screenshot({ path: info.outputPath("leaks.png") });
   await explorer.rows("Leaks").click();
   await expect(explorer.graph()).toBeVisible();
-  expect(explorer.parameter("selected")).toBe("main.forgotten");
+  expect(await explorer.parameter("selected")).toBe("main.forgotten");
 });

@@ -30,19 +30,20 @@ test("the chart sums by any keys, in the type's unit, and by none gives All samp
 });
 
 test("dragging over the chart, or Shift with the arrows, chooses a time range", async ({ page, view, explorer }) => {
-  const chosen = () => answer("top", MIXED, "--from", explorer.parameter("from"), "--to", explorer.parameter("to"));
+  const chosen = async () =>
+    answer("top", MIXED, "--from", await explorer.parameter("from"), "--to", await explorer.parameter("to"));
   await view(MIXED);
   await explorer.drag(explorer.graph("Metrics chart"), 0.2, 0.7);
   await expect(explorer.chips()).toHaveText([/^Time /]);
-  expect(chosen().total).toBeLessThan(answer("top", MIXED).total);
-  await explorer.expectTotal(chosen());
+  expect((await chosen()).total).toBeLessThan(answer("top", MIXED).total);
+  await explorer.expectTotal(await chosen());
 
-  const dragged = explorer.parameter("from");
+  const dragged = await explorer.parameter("from");
   await page.mouse.move(0, 0);
   for (const key of ["Home", "Shift+PageDown", "Shift+PageDown", "Enter"])
     await explorer.graph("Metrics chart").press(key);
-  expect(explorer.parameter("from") < dragged).toBe(true);
-  await explorer.expectTotal(chosen());
+  expect((await explorer.parameter("from")) < dragged).toBe(true);
+  await explorer.expectTotal(await chosen());
 });
 
 test("the flame chart has a lane for each CPU, and refuses lanes whose samples overlap", async ({
@@ -89,8 +90,11 @@ test("the flame chart shows bursts and gaps in their true places, and zooms and 
   await pointAt(middle);
   await expect(explorer.tooltip().getByRole("heading")).toContainText("bursts");
 
-  const window = () => explorer.parameter("window").split(",").map(Number);
-  const length = () => (window()[1] ?? 0) - (window()[0] ?? 0);
+  const window = async () => {
+    const [from = 0, to = 0] = (await explorer.parameter("window")).split(",").map(Number);
+    return { start: from, length: to - from };
+  };
+  const length = async () => (await window()).length;
   await page.keyboard.down("Control");
   await page.mouse.wheel(0, -200);
   await page.keyboard.up("Control");
@@ -99,9 +103,11 @@ test("the flame chart shows bursts and gaps in their true places, and zooms and 
   await expect.poll(length).toBe(0);
   await explorer.button("Zoom in").click();
   await expect.poll(length).toBeCloseTo((reply.end - reply.start) / 2, 0);
-  const [start = 0] = window();
+  const before = await window();
   await explorer.drag(chart.locator("canvas"), 0.6, 0.4);
-  await expect.poll(() => Math.round((100 * ((window()[0] ?? 0) - start)) / length())).toBe(20);
+  await expect
+    .poll(async () => Math.round((100 * ((await window()).start - before.start)) / (await length())))
+    .toBe(20);
 
   await page.mouse.move(0, 0);
   await chart.press("Escape");

@@ -14,7 +14,7 @@ test("one step leads from a wait to who ended it, and the next to what that thre
   await first.getByRole("button", { name: "What it did" }).click();
   await expect(explorer.names("Functions").first()).toHaveText("slow_holder");
   await expect(explorer.row("Functions", "quick_holder")).toHaveCount(0);
-  expect(explorer.parameter("where")).not.toBe("");
+  expect(await explorer.parameter("where")).not.toBe("");
 });
 
 test("the flame chart has an arrow for each wake-up between its lanes", async ({ page, view }) => {

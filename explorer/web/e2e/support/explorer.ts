@@ -32,7 +32,8 @@ export class Explorer {
   graph = (name = "Flame graph") => this.page.getByRole("application", { name });
   tooltip = () => this.page.getByRole("tooltip");
   chips = () => this.page.getByRole("list", { name: "Filters" }).getByRole("listitem");
-  parameter = (name: string) => new URL(this.page.url()).searchParams.get(name) ?? "";
+  /** Asks the page, as `page.url()` learns of a change only a moment later. */
+  parameter = (name: string) => this.page.evaluate((key) => new URLSearchParams(location.search).get(key) ?? "", name);
 
   rows = (table: string) => this.page.locator(`table[aria-label="${table}"] tbody tr`);
   row = (table: string, name: string) => this.rows(table).filter({ has: this.page.getByText(name, { exact: true }) });
