@@ -94,7 +94,7 @@ type: cpu
 title: "{share} of CPU time goes to TLS handshakes"
 minShare: 20
 cases:
-  - function: ^(SSL_do_handshake|SSL_connect|SSL_accept|ossl_statem_(connect|accept)|state_machine|_ssl__SSLSocket_do_handshake\w*)$
+  - function: ^(SSL_do_handshake|SSL_connect|SSL_accept|ossl_statem_\w+|tls_(construct|process)_\w+|_ssl__SSLSocket_do_handshake\w*)$
     remedy: keep connections open and use them again, or resume sessions
   - function: ^crypto/tls\.\(\*Conn\)\.(handshakeContext|clientHandshake|serverHandshake)
     remedy: share one http.Client, read each body to its end, and raise MaxIdleConnsPerHost

@@ -33,9 +33,14 @@ def test_a_few_samples_raise_no_alarm(explain, folded, tmp_path):
     assert explain(folded, "--rules", tmp_path / "rule.yaml")[0]["id"] == "too-few-samples"
 
 
-@pytest.mark.parametrize("entry, finding", [("gosched_m", "spin-loop"), ("gopreempt_m", "nothing-stands-out")])
-def test_a_goroutine_that_is_preempted_does_not_spin(explain, folded, entry, finding):
-    folded.write_text(f"runtime.mcall;runtime.{entry};runtime.goschedImpl 600\nmain.main;main.render 400\n")
+@pytest.mark.parametrize("stack, finding", [
+    ("runtime.mcall;runtime.gosched_m;runtime.goschedImpl", "spin-loop"),
+    ("runtime.mcall;runtime.gopreempt_m;runtime.goschedImpl", "nothing-stands-out"),
+    ("main;SSL_read;state_machine;tls_construct_cert_verify", "tls-handshakes"),
+    ("main;parse;state_machine", "nothing-stands-out"),
+])
+def test_other_work_in_a_function_of_the_same_name_is_no_finding(explain, folded, stack, finding):
+    folded.write_text(f"{stack} 600\nmain;render 400\n")
     assert explain(folded)[0]["id"] == finding
 
 
