@@ -71,7 +71,7 @@ test("the zoom and the time range outlast a filter that matches nothing", async 
   await expect(explorer.button("Reset zoom")).toBeVisible();
   await expect(explorer.chips()).toHaveText([/^Time/]);
   await expect(explorer.region("Selected function")).toBeVisible();
-  await page.goto(`${page.url()}&dropStack=hot`);
+  await page.goto(`${await page.evaluate(() => location.href)}&dropStack=hot`);
   await explorer.settled();
   await expect(explorer.region("Selected function")).toBeHidden();
 });
