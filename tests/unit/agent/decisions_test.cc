@@ -116,6 +116,13 @@ TEST(Demangling, GivesNamesAsPeopleWriteThem) {
   for (const char* other : {"", "main", "_Z", "_Rest", "main.(*T).run"}) EXPECT_EQ(demangle(other), other);
 }
 
+TEST(Demangling, DoesNotCountThroughAHugeNumberOfLifetimes) {
+  for (const char* huge : {"_RNvC1a1fINvC1a1gFGzzzzzzzzz_EuE", "_RNvC1a1fINvC1a1gDGzzzzzzzzz_C1bEL_E"})
+    EXPECT_EQ(demangle(huge), huge);
+  EXPECT_EQ(demangle("_RINvC1a1fFG0_EuE"), "a::f::<for<'a, 'b> fn()>");
+  EXPECT_EQ(demangle("_RNvCsDGzzzz_4shop10CFGPrinter"), "shop::CFGPrinter");
+}
+
 TEST(PerfMaps, TheLastWholeLineWins) {
   std::vector<std::string> names;
   name_from_perf_map("10 20 old\n0x18 0x4 new one\nrubbish\n10 20 unfinis",
