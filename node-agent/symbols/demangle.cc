@@ -39,15 +39,15 @@ std::string demangle_with(std::string_view symbol, int options) {
   // The demanglers would drop it, and a stub would pass for the function that it leads to.
   constexpr std::string_view kStub = "@plt";
   if (symbol.ends_with(kStub)) return demangle(symbol.substr(0, symbol.find('@'))).append(kStub);
-  // Rust first: its older scheme is valid C++ mangling too.
-  for (const auto demangler : {rust_demangle_callback, cplus_demangle_v3_callback}) {
-    try {
-      if (symbol.starts_with("_R") && binds_too_many_lifetimes(mangled)) break;
+  try {
+    if (symbol.starts_with("_R") && binds_too_many_lifetimes(mangled)) return mangled;
+    // Rust first: its older scheme is valid C++ mangling too.
+    for (const auto demangler : {rust_demangle_callback, cplus_demangle_v3_callback}) {
       std::string name;
       if (demangler(mangled.c_str(), options, append, &name) != 0) return name;
-    } catch (const std::length_error&) {
-      break;
     }
+  } catch (const std::length_error&) {
+    return mangled;
   }
   return mangled;
 }
